@@ -1,0 +1,119 @@
+"""What every agent is: something that answers a batch of turns, and may learn from games."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from ..games.arrays import Array, Bools, Floats, Ints, Keys, State
+from ..games.env import Env
+from ..games.errors import whole_number
+from ..games.game import Game
+from ..games.keys import episode_keys
+from .observations import read_observations, stack_one
+
+if TYPE_CHECKING:
+    from .trajectories import Trajectories
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turns:
+    """Positions in which one seat must make a real move."""
+
+    seat: int
+    states: Array  # [N, *state]: `game.observe(states)` gives the observations
+    masks: Bools  # [N, actions]
+    keys: Keys  # [N]: the only source of randomness for this move
+    explore: bool = False
+    # Set by a run: each game's key and its steps so far, and the seat's episode parameters [N].
+    episode_keys: Keys | None = None
+    moves: Ints | None = None
+    epsilon: Floats | None = None  # NaN leaves it to the explorer
+
+    def __len__(self) -> int:
+        return len(self.masks)
+
+    def take(self, rows: Array) -> Self:
+        arrays = {name: a[rows] for name, a in vars(self).items() if isinstance(a, np.ndarray)}
+        return replace(self, **arrays)  # type: ignore[arg-type]
+
+
+class Choices(NamedTuple):
+    actions: Ints  # [N]
+    values: Floats | None = None  # [N, actions]: what the agent thought each move was worth
+
+
+class Agent(ABC):
+    """Only `act` is required. Its answer should depend on nothing but its weights and `turns`."""
+
+    def __init__(self, game: Game | Env, *, seed: int = 0) -> None:
+        self.game = game.game if isinstance(game, Env) else game
+        self.seed = whole_number("seed", seed, 0)
+        self._questions = 0
+
+    @abstractmethod
+    def act(self, turns: Turns) -> Choices:
+        """A legal action for each turn."""
+
+    def compute_action(self, observation: Any, *, explore: bool = False) -> int:
+        """The action for one observation: a PettingZoo dict, or a bare board."""
+        return int(self.compute_actions(stack_one(observation), explore=explore)[0])
+
+    def compute_actions(self, observations: Any, *, explore: bool = False) -> Ints:
+        """Actions `[N]` for a list of observations, a stacked array or a dict of stacked arrays.
+
+        A seat that waits, or whose game is over, gets NoOp.
+        """
+        states, masks, seats = read_observations(self.game, observations)
+        # A stream of its own, so that a question never moves a run's randomness.
+        asked, self._questions = self._questions, self._questions + len(masks)
+        keys = episode_keys(self.seed, np.arange(asked, self._questions))
+        return self.answer(states, masks, seats, keys, explore=explore)
+
+    def answer(
+        self, states: Array, masks: Bools, seats: Ints, keys: Keys, *, explore: bool = False
+    ) -> Ints:
+        """Actions `[N]` for positions outside a run, whichever seats are to move in them."""
+        actions = np.full(len(masks), masks.shape[1] - 1)
+        for seat in self.game.seats:
+            rows = np.flatnonzero((seats == seat) & ~masks[:, -1])
+            if len(rows):
+                turns = Turns(
+                    seat=seat,
+                    states=states[rows],
+                    masks=masks[rows],
+                    keys=keys[rows],
+                    explore=explore,
+                )
+                actions[rows] = self.act(turns).actions
+        return actions
+
+    def get_state(self) -> State:
+        """Whatever changes during a run."""
+        return {}
+
+    def set_state(self, state: State) -> None:  # noqa: B027
+        """Take back what `get_state` gave."""
+
+
+class LearningAgent(Agent):
+    """An agent that the manager feeds with finished games."""
+
+    train: bool = True  # False freezes it: it neither explores nor learns
+
+    @abstractmethod
+    def remember(self, trajectories: "Trajectories", own: Bools) -> None:
+        """Take finished games. `own` marks the rows that this agent played."""
+
+    @abstractmethod
+    def learn(self, moves: int, progress: float) -> None:
+        """Called after each step, with its own moves in it and how far the run is, from 0 to 1."""
+
+    def meet(self, rival: Agent | None) -> None:
+        """Before a run: the agent in the other seat of a two-player game, if it always is one."""
+
+    def metrics(self) -> Mapping[str, float]:
+        """Present figures for the logs, such as `loss`. Reading them changes nothing."""
+        return {}

@@ -1,0 +1,86 @@
+"""Reads observations in the forms that people have them in."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..games.arrays import Array, Bools, Ints
+from ..games.errors import InputError
+from ..games.game import Game, Rules
+
+
+def stack_one(observation: Any) -> Any:
+    """One observation as a batch of one."""
+    if isinstance(observation, Mapping):
+        return {key: [value] for key, value in observation.items()}
+    return [observation]
+
+
+def read_observations(game: Game, observations: Any) -> tuple[Array, Bools, Ints]:
+    """States, masks with the NoOp slot, and the seats to move."""
+    boards, given_masks = _split(observations)
+    shape = game.observation_shape()
+    if boards.shape == (0,):
+        boards = boards.reshape(0, *shape)
+    if boards.shape[1:] != shape:
+        raise InputError(
+            f"An observation of {game.name} has shape {shape}, not {boards.shape[1:]}."
+        )
+
+    masks = np.ones((len(boards), game.action_count()), bool)
+    if given_masks is not None:
+        masks[:, :-1] = _real_moves(game, given_masks, len(boards))
+    elif not isinstance(game, Rules):
+        raise InputError(f"An observation of {game.name} needs its 'action_mask'.")
+    moving = masks[:, :-1].any(axis=1)
+    states = np.zeros((len(boards), *game.state_shape), game.state_dtype)
+    states[moving] = game.encode(boards[moving])
+    seats = np.zeros(len(boards), np.int64)
+    if isinstance(game, Rules):
+        masks &= game.legal(states)
+        seats = game.mover(states)
+    masks[:, -1] = ~masks[:, :-1].any(axis=1)
+    return states, masks, seats
+
+
+def _split(observations: Any) -> tuple[Array, Array | None]:
+    if isinstance(observations, Mapping):
+        boards, masks = _field(observations, "observation"), observations.get("action_mask")
+    elif isinstance(observations, Sequence) and any(isinstance(o, Mapping) for o in observations):
+        boards = [_field(observation, "observation") for observation in observations]
+        masked = any("action_mask" in observation for observation in observations)
+        masks = [_field(each, "action_mask") for each in observations] if masked else None
+    else:
+        boards, masks = observations, None
+    return _numbers(boards, "Observations"), None if masks is None else _numbers(masks, "Masks")
+
+
+def _field(observation: Any, key: str) -> Any:
+    if not isinstance(observation, Mapping) or key not in observation:
+        raise InputError(f"Expected each observation to be a dict with the key {key!r}.")
+    return observation[key]
+
+
+def _numbers(values: Any, what: str) -> Array:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{what} must all have the same shape.") from None
+    if array.dtype.kind not in "biuf" or array.ndim == 0:
+        raise InputError(f"{what} must be arrays of numbers.")
+    return array
+
+
+def _real_moves(game: Game, masks: Array, count: int) -> Bools:
+    moves = game.noop()
+    if len(masks) != count:
+        raise InputError(f"There are {count} observations but {len(masks)} masks.")
+    if masks.shape[1:] not in [(moves,), (moves + 1,)]:
+        found = masks.shape[1] if masks.ndim == 2 else f"shape {masks.shape[1:]}"
+        raise InputError(
+            f"A mask for {game.name} has {moves} entries, or {moves + 1} with NoOp, not {found}."
+        )
+    if not ((masks == 0) | (masks == 1)).all():
+        raise InputError("A mask may hold only zeros and ones.")
+    return masks[:, :moves].astype(bool)

@@ -1,0 +1,10 @@
+from .env import Env as Env
+from .errors import IllegalMoveError as IllegalMoveError
+from .errors import InputError as InputError
+from .game import Game as Game
+from .game import Rules as Rules
+from .game import Traits as Traits
+from .pettingzoo_views import aec_env as aec_env
+from .pettingzoo_views import parallel_env as parallel_env
+from .registry import make as make
+from .registry import make_game as make_game

@@ -1,0 +1,128 @@
+"""An environment: a batch of games in progress. One game is a batch of one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array, Bools, Ints, Keys, State
+from .errors import whole_number
+from .game import Game, Outcome
+from .keys import episode_keys, fold_each
+
+LARGEST_BATCH = 2**20
+
+
+class Env(ABC):
+    """A finished game stays as it ended, with only NoOp legal, until `reset` starts it again.
+
+    So the last observation of a truncated game can be read like any other.
+    """
+
+    def __init__(self, game: Game, *, batch: int, seed: int, horizon: int | None) -> None:
+        self.game = game
+        self.batch = whole_number("batch", batch, 1, LARGEST_BATCH)
+        self.seed = whole_number("seed", seed, 0)
+        self.horizon = None if horizon is None else whole_number("horizon", horizon, 1)
+        self.done = np.ones(batch, bool)
+        self.moves = np.zeros(batch, np.int64)  # steps since each game began
+        self.episode_keys = np.zeros(batch, np.uint64)
+        self._started = 0
+
+    @property
+    def seats(self) -> range:
+        return self.game.seats
+
+    def reset(
+        self,
+        games: ArrayLike | None = None,
+        *,
+        keys: Keys | None = None,
+        options: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        """Start `games` again: indexes or a boolean mask, and by default all.
+
+        `keys` fix each game's randomness. Without them, each game gets the seed's next key.
+        """
+        rows = np.arange(self.batch)
+        if games is not None:
+            rows = np.atleast_1d(rows[np.asarray(games)])
+        if keys is None:
+            keys = episode_keys(self.seed, np.arange(self._started, self._started + len(rows)))
+            self._started += len(rows)
+        self._start(rows, keys, options)
+        self.done[rows], self.moves[rows], self.episode_keys[rows] = False, 0, keys
+
+    def step(self, actions: ArrayLike) -> Outcome:
+        """Play actions `[N, seats]`, with NoOp for waiting seats, or just the movers' `[N]`.
+
+        An illegal action raises `IllegalMoveError`, and then no game has moved.
+        """
+        outcome = self._play(np.asarray(actions))
+        self.moves += ~self.done
+        if self.horizon is not None:
+            outcome.ended[~self.done & (self.moves >= self.horizon)] = True
+        self.done |= outcome.ended
+        return outcome
+
+    def keys(self) -> Keys:
+        """Each game's random key `[N]` for its present move."""
+        return fold_each(self.episode_keys, self.moves)
+
+    def acting(self) -> Bools:
+        """`[N, seats]`: who must make a real move now."""
+        return self.turns() & ~self.done[:, None]
+
+    def masks(self, seat: int | None = None) -> Bools:
+        """Legal actions `[N, actions]` of a seat: by default, of the seat to move."""
+        masks = self.rule_masks(seat).copy()
+        idle = np.flatnonzero(self.done if seat is None else ~self.acting()[:, seat])
+        masks[idle] = False
+        masks[idle, -1] = True
+        return masks
+
+    def observe(self, seat: int | None = None) -> Array:
+        """New observations `[N, *shape]` of a seat: by default, of the seat to move."""
+        return self.game.observe(self.states(seat), seat)
+
+    def get_state(self) -> State:
+        return {
+            "done": self.done,
+            "moves": self.moves,
+            "episode_keys": self.episode_keys,
+            "started": self._started,
+        }
+
+    def set_state(self, state: State) -> None:
+        self.done[:], self.moves[:] = state["done"], state["moves"]
+        self.episode_keys[:], self._started = state["episode_keys"], state["started"]
+
+    @abstractmethod
+    def turns(self) -> Bools:
+        """`[N, seats]`: who has a move by the rules, even if the game has been truncated."""
+
+    @abstractmethod
+    def rule_masks(self, seat: int | None = None) -> Bools:
+        """The masks that go with `turns`; other rows mean nothing. Not to be changed."""
+
+    @abstractmethod
+    def states(self, seat: int | None = None) -> Array:
+        """The compact states from which a seat's observations are made. Not to be changed."""
+
+    @abstractmethod
+    def render(self, game: int = 0) -> str:
+        """One game of the batch as plain text."""
+
+    @abstractmethod
+    def like(self, *, batch: int | None = None, seed: int | None = None) -> Self:
+        """A new environment of the same game and horizon."""
+
+    @abstractmethod
+    def _start(self, games: Ints, keys: Keys, options: Sequence[Mapping[str, Any]] | None) -> None:
+        """Put `games` in a first position."""
+
+    @abstractmethod
+    def _play(self, actions: Array) -> Outcome:
+        """Check all the actions, and then play them."""

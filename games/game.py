@@ -1,0 +1,139 @@
+"""What a game is, apart from any match in progress: its traits, spaces and rules.
+
+A *state* is a compact array that stands for a position. Buffers store states, and make
+observations from them when they need to. A game with n moves has n + 1 actions: the last is NoOp.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .arrays import Array, Bools, Floats, Ints, Keys
+from .errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What learners may assume. Each default is the one that allows no shortcut."""
+
+    players: int
+    turn_order: Literal["alternating", "sequential", "simultaneous"] = "simultaneous"
+    information: Literal["perfect", "imperfect"] = "imperfect"
+    chance: bool = True
+    rewards: Literal["at the end", "at any step"] = "at any step"
+    zero_sum: bool = False
+
+    @property
+    def duel(self) -> bool:
+        """Whether a position's value for one seat is minus its value for the other."""
+        return (
+            self.players == 2
+            and self.zero_sum
+            and self.turn_order != "simultaneous"
+            and self.information == "perfect"
+            and self.rewards == "at the end"
+        )
+
+
+class Symmetry(NamedTuple):
+    """A way to turn a position into an equal one: `turned = original[permutation]`."""
+
+    observation: Ints  # over the flattened observation
+    actions: Ints  # over the mask, NoOp included
+
+
+class Lines(NamedTuple):
+    """The geometry of a game that is won by filling a line. Cells are in observation order."""
+
+    cells: Bools  # [lines, cells]: the cells of each line
+    support: Ints  # [cells]: the cell that must be filled before this one, or -1
+
+
+class Outcome(NamedTuple):
+    """What a step did. A game that ended without `terminated` was truncated."""
+
+    rewards: Floats  # [N, seats]
+    terminated: Bools  # [N, seats]: the seat's game has reached a real end
+    ended: Bools  # [N]: the episode ended on this step
+
+
+class Game(ABC):
+    """All that an agent needs to know about a game."""
+
+    name: str
+    traits: Traits
+    seat_names: tuple[str, ...]
+    state_shape: tuple[int, ...]
+    state_dtype: type[np.generic]
+    options: Mapping[str, Any] = MappingProxyType({})  # `make(name, **options)` builds it again
+
+    # Abilities that a game may lack.
+    symmetries: tuple[Symmetry, ...] = ()  # without the identity
+    lines: Lines | None = None
+
+    @property
+    def seats(self) -> range:
+        return range(self.traits.players)
+
+    @abstractmethod
+    def action_count(self, seat: int = 0) -> int:
+        """The length of a seat's mask, NoOp included."""
+
+    def noop(self, seat: int = 0) -> int:
+        return self.action_count(seat) - 1
+
+    @abstractmethod
+    def observation_shape(self, seat: int = 0) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def observe(self, states: Array, seat: int | None = None) -> Array:
+        """New observations `[N, *shape]`, as `seat` sees them: by default, the seat to move."""
+
+    def encode(self, observations: Array) -> Array:
+        """The states in which the seat to move sees `observations`."""
+        raise InputError(f"{self.name} can't rebuild a position from an observation.")
+
+    def describe(self) -> str:
+        """The name and options, which together tell one game from another."""
+        options = ", ".join(f"{key}={value}" for key, value in self.options.items())
+        return f"{self.name} ({options})" if options else self.name
+
+
+class Rules(Game):
+    """A game given as pure functions of states, with one seat to move at a time.
+
+    Copying a state copies the position, which is what look-ahead and search rest on.
+    """
+
+    longest_game: int  # in moves
+
+    @abstractmethod
+    def start(self, keys: Keys) -> Array:
+        """A first position for each key."""
+
+    @abstractmethod
+    def mover(self, states: Array) -> Ints:
+        """The seat to move `[N]`."""
+
+    @abstractmethod
+    def legal(self, states: Array) -> Bools:
+        """The mover's masks `[N, actions]`. In a finished game only NoOp is legal."""
+
+    @abstractmethod
+    def play(self, states: Array, actions: Ints, keys: Keys) -> tuple[Array, Floats, Bools]:
+        """New states, rewards `[N, seats]`, and whether each move ended its game.
+
+        The actions must be legal. NoOp changes nothing. Chance draws on `keys`.
+        """
+
+    @abstractmethod
+    def render(self, state: Array) -> str:
+        """One position as plain text."""
+
+    def proven(self, states: Array) -> Floats:
+        """Results `[N, actions]` that a glance ahead proves for the mover; NaN where it can't."""
+        return np.full((len(states), self.action_count()), np.nan, np.float32)

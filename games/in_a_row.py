@@ -1,0 +1,185 @@
+"""Connect-4 and tic-tac-toe are one game: k in a row, with or without gravity."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from . import bitboard, tactics
+from .arrays import Array, Bools, Floats, Ints, Keys
+from .errors import IllegalMoveError, InputError, whole_number
+from .game import Lines, Rules, Symmetry, Traits
+
+MARKS = ".XO"  # an empty cell, the first seat, the second
+LONGEST_SIDE = 16
+
+
+class InARow(Rules):
+    """Observations are `[rows, columns, 2]`, with row 0 on top and plane 0 the observer's.
+
+    An action is a column with gravity, and otherwise the cell `row * columns + column`.
+    """
+
+    traits = Traits(
+        players=2,
+        turn_order="alternating",
+        information="perfect",
+        chance=False,
+        rewards="at the end",
+        zero_sum=True,
+    )
+    state_shape = (2,)
+    state_dtype = np.uint64
+    lines: Lines
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        rows: int,
+        columns: int,
+        connect: int,
+        gravity: bool,
+        seat_names: tuple[str, str],
+    ) -> None:
+        self.rows = rows = whole_number("rows", rows, 2, LONGEST_SIDE)
+        self.columns = columns = whole_number("columns", columns, 2, LONGEST_SIDE)
+        self.connect = connect = whole_number("connect", connect, 2, max(rows, columns))
+        if (rows + 1) * columns > 64:
+            raise InputError(
+                f"A board of {rows} rows and {columns} columns is too large: "
+                "(rows + 1) x columns must be at most 64."
+            )
+        self.name, self.gravity, self.seat_names = name, gravity, seat_names
+        self.options = {"rows": rows, "columns": columns, "connect": connect}
+        self.longest_game = rows * columns
+
+        row, column = np.indices((rows, columns))
+        self.cell_bits = (column * (rows + 1) + rows - 1 - row).astype(np.uint64).ravel()
+        cells = (np.uint64(1) << self.cell_bits).reshape(rows, columns)
+        self.action_cells = cells.sum(axis=0) if gravity else cells.ravel()
+        self.geometry = bitboard.Geometry(
+            height=np.uint64(rows + 1),
+            connect=np.uint64(connect),
+            cells=cells.sum(),
+            floor=cells[-1].sum() if gravity else bitboard.EMPTY,
+        )
+        self.lines = self._find_lines()
+        self.symmetries = self._find_symmetries()
+
+    def action_count(self, seat: int = 0) -> int:
+        return len(self.action_cells) + 1
+
+    def observation_shape(self, seat: int = 0) -> tuple[int, ...]:
+        return (self.rows, self.columns, 2)
+
+    def start(self, keys: Keys) -> Array:
+        return np.zeros((len(keys), 2), np.uint64)
+
+    def mover(self, states: Array) -> Ints:
+        return bitboard.movers(states)
+
+    def legal(self, states: Array) -> Bools:
+        return bitboard.legal(self.geometry, self.action_cells, states)
+
+    def play(
+        self, states: Array, actions: Ints, keys: Keys | None = None
+    ) -> tuple[Array, Floats, Bools]:
+        return bitboard.play(self.geometry, self.action_cells, states, actions)
+
+    def proven(self, states: Array) -> Floats:
+        return tactics.proven(self.geometry, self.action_cells, states)
+
+    def observe(self, states: Array, seat: int | None = None) -> Array:
+        planes = bitboard.observe(self.cell_bits, states, -1 if seat is None else seat)
+        return planes.reshape(-1, self.rows, self.columns, 2)
+
+    def encode(self, observations: Array) -> Array:
+        planes = observations.reshape(len(observations), len(self.cell_bits), 2)
+        stones = planes == 1
+        if not (stones | (planes == 0)).all():
+            raise InputError("A board may hold only zeros and ones.")
+        states: Array = (np.uint64(1) << self.cell_bits) @ stones
+        own, other = states.T
+        if (own & other).any():
+            raise InputError("The board has two stones in one cell.")
+        if self.gravity and ((own | other) + self.geometry.floor & (own | other)).any():
+            raise InputError("The board has a floating stone. Row 0 is the top row.")
+        if (np.bitwise_count(other) - np.bitwise_count(own) > 1).any():  # unsigned: -1 wraps
+            raise InputError(
+                "The stone counts don't fit the observer's turn. Plane 0 is the seat to move."
+            )
+        return states
+
+    def position(self, actions: Sequence[int]) -> Array:
+        """The state after `actions`, which count from 0, from the empty board."""
+        states = np.zeros((1, 2), np.uint64)
+        unit = "column" if self.gravity else "cell"
+        for number, action in enumerate(actions, start=1):
+            mask = self.legal(states)[0]
+            if mask[-1]:
+                raise IllegalMoveError(f"Move {number} comes after the end of the game.")
+            if not 0 <= action < self.noop():
+                raise IllegalMoveError(f"Move {number}: there is no {unit} {action + 1}.")
+            if not mask[action]:
+                raise IllegalMoveError(f"Move {number}: {unit} {action + 1} is full.")
+            states, _, _ = self.play(states, np.array([action]))
+        state: Array = states[0]
+        return state
+
+    def grid(self, state: Array) -> Ints:
+        """`[rows, columns]`: 0 for an empty cell, 1 for the first seat, 2 for the second."""
+        owners: Ints = self.observe(state[None], seat=0)[0] @ np.array([1, 2])
+        return owners
+
+    def render(self, state: Array) -> str:
+        rows = [[MARKS[owner] for owner in row] for row in self.grid(state)]
+        if self.gravity:
+            rows.append([str(column + 1) for column in range(self.columns)])
+        width = len(rows[-1][-1])
+        return "\n".join(" ".join(mark.rjust(width) for mark in row) for row in rows)
+
+    def _find_lines(self) -> Lines:
+        rows, columns, along = self.rows, self.columns, np.arange(self.connect)
+        lines = []
+        directions = [(0, 1), (1, 0), (1, 1), (1, -1)]
+        for (down, across), row, column in product(directions, range(rows), range(columns)):
+            line_rows, line_columns = row + down * along, column + across * along
+            if line_rows[-1] < rows and 0 <= line_columns[-1] < columns:
+                line = np.zeros((rows, columns), bool)
+                line[line_rows, line_columns] = True
+                lines.append(line.ravel())
+        beneath = np.arange(rows * columns) + columns
+        support = np.where(self.gravity & (beneath < rows * columns), beneath, -1)
+        return Lines(np.array(lines), support)
+
+    def _find_symmetries(self) -> tuple[Symmetry, ...]:
+        cells = np.arange(self.rows * self.columns).reshape(self.rows, self.columns)
+        grids = [cells, cells[:, ::-1]]
+        if not self.gravity:
+            grids += [grid[::-1] for grid in grids]
+            if self.rows == self.columns:
+                grids += [grid.T for grid in grids]
+        return tuple(
+            Symmetry(
+                observation=np.stack([2 * grid, 2 * grid + 1], axis=-1).ravel(),
+                actions=np.append(grid[0] if self.gravity else grid, self.noop()),
+            )
+            for grid in grids[1:]
+        )
+
+
+def connect4(*, rows: int = 6, columns: int = 7, connect: int = 4) -> InARow:
+    """Drop stones into columns, and line up four."""
+    names = ("player_0", "player_1")
+    return InARow(
+        "connect4", rows=rows, columns=columns, connect=connect, gravity=True, seat_names=names
+    )
+
+
+def tictactoe(*, rows: int = 3, columns: int = 3, connect: int = 3) -> InARow:
+    """Mark any free cell, and line up three."""
+    names = ("player_1", "player_2")
+    return InARow(
+        "tictactoe", rows=rows, columns=columns, connect=connect, gravity=False, seat_names=names
+    )

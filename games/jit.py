@@ -1,0 +1,17 @@
+"""How sparring compiles its kernels.
+
+Numba's cache notices an edit to a kernel's own file only. After editing a kernel that other files
+call, run `make clean-kernels`.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk, and release the GIL. Indexes are not checked."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
