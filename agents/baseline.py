@@ -1,0 +1,54 @@
+"""What the hand-written opponents for k in a row share."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from ..games.arrays import Array, Ints, Keys
+from ..games.bitboard import ONE, Board, Geometry, count, threats
+from ..games.env import Env
+from ..games.errors import InputError
+from ..games.game import Game
+from ..games.in_a_row import InARow
+from ..games.jit import kernel
+from ..games.keys import choose, fold
+from .agent import Agent, Choices, Turns
+
+THREAT = 8  # what a cell that would complete a line is worth, in lines through a stone
+
+
+class Baseline(Agent):
+    """Scores every move, and plays one of the best at random."""
+
+    name: str
+    game: InARow
+
+    def __init__(self, game: Game | Env, *, seed: int = 0) -> None:
+        super().__init__(game, seed=seed)
+        rules: Game = self.game
+        if not isinstance(rules, InARow):
+            raise InputError(f"{self.name} plays only connect4 and tictactoe, not {rules.name}.")
+        self.lines_through = np.zeros(64, np.int64)  # for the cell at each bit of a board
+        self.lines_through[rules.cell_bits] = rules.lines.cells.sum(axis=0)
+
+    @abstractmethod
+    def scores(self, states: Array, keys: Keys) -> Ints:
+        """`[N, actions]`: higher is better. The scores of illegal actions are ignored."""
+
+    def act(self, turns: Turns) -> Choices:
+        keys = fold(turns.keys, self.seed)
+        scores = np.where(turns.masks, self.scores(turns.states, keys), np.iinfo(np.int64).min)
+        return Choices(choose(scores == scores.max(axis=1, keepdims=True), keys))
+
+
+@kernel
+def bit_index(cell: Board) -> int:
+    return count(cell - ONE)
+
+
+@kernel
+def threat_balance(geometry: Geometry, own: Board, other: Board) -> int:
+    """What `own`'s threats are worth, less the opponent's."""
+    filled = own | other
+    mine, theirs = threats(geometry, own, filled), threats(geometry, other, filled)
+    return THREAT * (count(mine) - count(theirs))
