@@ -27,6 +27,7 @@ class Turns:
     masks: Bools  # [N, actions]
     keys: Keys  # [N]: the only source of randomness for this move
     explore: bool = False
+    learning: bool = False  # the agent will be taught from these moves
     # Set by a run: each game's key and its steps so far, and the seat's episode parameters [N].
     episode_keys: Keys | None = None
     moves: Ints | None = None

@@ -1,0 +1,33 @@
+"""What hooks and stop conditions can see of a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..agents.manager import MultiAgentManager
+from ..games.arrays import State
+from ..games.env import Env
+
+
+@dataclass(kw_only=True)
+class Counters:
+    steps: int = 0  # real moves, over all games and seats
+    episodes: int = 0  # finished
+    started: int = 0  # episodes, finished or not
+    seconds: float = 0.0  # since the first move, as of the latest step
+    progress: float = 0.0  # from 0 to 1, by the stop condition
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    manager: MultiAgentManager
+    env: Env
+    counters: Counters = field(default_factory=Counters)
+    # The latest figures by name. Hooks write them, for logs and stop conditions to read.
+    metrics: dict[str, float] = field(default_factory=dict)
+    worker: int = 0
+    seat: int | None = None  # set for the hooks of a `MultiAgentHook`
+    state_requests: list[Callable[[State], None]] = field(default_factory=list, repr=False)
+
+    def request_state(self, receive: Callable[[State], None]) -> None:
+        """Once every hook has seen this step, call `receive` with what `run(resume=)` takes."""
+        self.state_requests.append(receive)

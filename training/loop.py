@@ -1,0 +1,129 @@
+"""The one run loop, for training and evaluation alike, at any batch size."""
+
+import sys
+import time
+from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import asdict
+from typing import Any
+
+from ..agents.manager import MultiAgentManager
+from ..games.arrays import State
+from ..games.env import Env
+from .context import Context, Counters
+from .hooks import BatchHook, Stages
+from .providers import Provider
+from .records import PlayedStep, Step
+from .schedule import EpisodeSchedule
+from .stops import StopCondition
+
+# The runs that this one was called from, by way of their hooks.
+_enclosing_runs: ContextVar[tuple[Context, ...]] = ContextVar("enclosing_runs", default=())
+
+
+def run(
+    manager: MultiAgentManager,
+    env: Env,
+    stop: StopCondition,
+    *hooks: BatchHook,
+    provider: Provider | None = None,
+    train: bool | None = None,
+    explore: bool = False,
+    episodes: Sequence[int] | None = None,
+    worker: int = 0,
+    resume: State | None = None,
+) -> Counters:
+    """Play new episodes on `env` until `stop` is reached.
+
+    Learners explore and learn, unless `train` is False or this is called from a hook of another
+    run. Then they stay as they are, and explore only if `explore` is True. `episodes` are the
+    indexes to play, by default 0, 1, 2 and so on. `resume` comes from `Context.request_state`.
+    """
+    enclosing = _enclosing_runs.get()
+    if train is None:
+        train = not enclosing
+    if not train:
+        manager = manager.frozen(explore=explore)
+    elif any(manager is other.manager for other in enclosing):
+        manager = MultiAgentManager(manager.agents, guests=manager.guests)
+    if any(env is other.env for other in enclosing):
+        env = env.like()
+    context = Context(manager=manager, env=env, worker=worker)
+    indexes = (range(sys.maxsize) if episodes is None else episodes)[: stop.episode_limit]
+    token = _enclosing_runs.set((*enclosing, context))
+    try:
+        _Run(context, stop, Stages(hooks, context), indexes, provider).play(resume)
+    finally:
+        _enclosing_runs.reset(token)
+    return context.counters
+
+
+class _Run:
+    def __init__(
+        self,
+        context: Context,
+        stop: StopCondition,
+        hooks: Stages,
+        indexes: Sequence[int],
+        provider: Provider | None,
+    ) -> None:
+        self.context, self.stop, self.hooks = context, stop, hooks
+        self.schedule = EpisodeSchedule(context, indexes, provider)
+        context.manager.begin(context.env)
+        context.env.done[:] = True
+
+    def play(self, resume: State | None) -> None:
+        context, hooks, schedule = self.context, self.hooks, self.schedule
+        manager, env, counters = context.manager, context.env, context.counters
+        if resume is not None:
+            self.set_state(resume)
+        hooks.call("pre_experiment")
+        began = time.perf_counter() - counters.seconds
+
+        while not self.stop.reached(context):
+            if starts := schedule.start_episodes():
+                hooks.call("pre_episode", starts)
+            if env.done.all():
+                break
+            step = Step(episode=schedule.playing.copy(), acting=env.acting())
+            hooks.call("pre_act", step)
+
+            actions = manager.act(env)
+            outcome = env.step(actions)
+            finished = schedule.count_step(step.acting, outcome)
+            counters.progress = min(1.0, self.stop.progress(context))
+            manager.learn(env, outcome, counters.progress)
+
+            counters.seconds = time.perf_counter() - began
+            if hooks.wants("post_act"):
+                played = PlayedStep(**vars(step), actions=actions, rewards=outcome.rewards)
+                hooks.call("post_act", played)
+            if finished:
+                hooks.call("post_episode", finished)
+            self.hand_out_state()
+
+        hooks.call("post_experiment")
+        self.hand_out_state()
+
+    def hand_out_state(self) -> None:
+        while self.context.state_requests:
+            self.context.state_requests.pop(0)(self.get_state())
+
+    def get_state(self) -> State:
+        figures = {"counters": asdict(self.context.counters), "metrics": self.context.metrics}
+        return figures | {name: part.get_state() for name, part in self.parts().items()}
+
+    def set_state(self, state: State) -> None:
+        vars(self.context.counters).update(state["counters"])
+        self.context.metrics.update(state["metrics"])
+        for name, part in self.parts().items():
+            part.set_state(state[name])
+
+    def parts(self) -> dict[str, Any]:
+        return {
+            "env": self.context.env,
+            "manager": self.context.manager,
+            "schedule": self.schedule,
+            "stop": self.stop,
+            "hooks": self.hooks,
+        }

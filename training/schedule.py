@@ -1,0 +1,85 @@
+"""Which episode each game of the batch is playing, and how it has gone so far."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..games.arrays import Bools, State
+from ..games.game import Outcome
+from ..games.keys import episode_keys
+from .context import Context
+from .providers import EpisodeParameters, Provider
+from .records import Episodes, Starts
+
+
+class EpisodeSchedule:
+    def __init__(self, context: Context, indexes: Sequence[int], provider: Provider | None) -> None:
+        self._context, self._indexes, self._provider = context, indexes, provider
+        shape = (context.env.batch, len(context.env.seats))
+        self.playing = np.full(context.env.batch, -1)  # each game's episode index
+        self._moves = np.zeros(shape, np.int64)
+        self._returns = np.zeros(shape, np.float32)
+        self._key_offset = context.manager.episodes_trained if context.manager.learners else 0
+
+    def start_episodes(self) -> Starts | None:
+        """Start the next episodes in the games that are free."""
+        env, manager, counters = self._context.env, self._context.manager, self._context.counters
+        games = np.flatnonzero(env.done)[: max(0, len(self._indexes) - counters.started)]
+        if not len(games):
+            return None
+        index = np.array(self._indexes[counters.started : counters.started + len(games)])
+        manager.start(games)
+        luck, options = index, None
+        if self._provider:
+            chosen = [self._provider.parameters(episode) for episode in index.tolist()]
+            for game, each in zip(games.tolist(), chosen, strict=True):
+                manager.arrange(
+                    game, guests=each.guests, opening=each.opening, epsilon=each.epsilon
+                )
+            luck = np.array(list(map(_luck, index, chosen)))
+            options = [each.options for each in chosen]
+        env.reset(games, keys=episode_keys(env.seed, luck + self._key_offset), options=options)
+        self.playing[games], self._moves[games], self._returns[games] = index, 0, 0
+        counters.started += len(games)
+        if manager.learners:
+            manager.episodes_trained += len(games)
+        return Starts(index=index, games=games)
+
+    def count_step(self, acting: Bools, outcome: Outcome) -> Episodes | None:
+        """Add a step to the counters, and return the episodes that it ended."""
+        self._moves += acting
+        self._returns += outcome.rewards
+        games = np.flatnonzero(outcome.ended)
+        self._context.counters.steps += int(np.count_nonzero(acting))
+        self._context.counters.episodes += len(games)
+        if not len(games):
+            return None
+        episodes = Episodes(
+            index=self.playing[games],
+            games=games,
+            moves=self._moves[games],
+            returns=self._returns[games],
+            terminated=outcome.terminated[games],
+        )
+        if self._provider:
+            self._provider.observe(episodes)
+        return episodes
+
+    def get_state(self) -> State:
+        return {
+            "playing": self.playing,
+            "moves": self._moves,
+            "returns": self._returns,
+            "key_offset": self._key_offset,
+            "provider": self._provider.get_state() if self._provider else None,
+        }
+
+    def set_state(self, state: State) -> None:
+        self.playing[:], self._moves[:] = state["playing"], state["moves"]
+        self._returns[:], self._key_offset = state["returns"], state["key_offset"]
+        if self._provider:
+            self._provider.set_state(state["provider"])
+
+
+def _luck(episode: int, parameters: EpisodeParameters) -> int:
+    return episode if parameters.same_luck_as is None else parameters.same_luck_as
