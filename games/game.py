@@ -26,6 +26,7 @@ class Traits:
     chance: bool = True
     rewards: Literal["at the end", "at any step"] = "at any step"
     zero_sum: bool = False
+    unit_returns: bool = False  # no seat's rewards add up to more than 1, or less than -1
 
     @property
     def duel(self) -> bool:
@@ -51,6 +52,7 @@ class Lines(NamedTuple):
 
     cells: Bools  # [lines, cells]: the cells of each line
     support: Ints  # [cells]: the cell that must be filled before this one, or -1
+    actions: Ints  # [cells]: the action that fills this cell
 
 
 class Outcome(NamedTuple):

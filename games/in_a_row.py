@@ -9,9 +9,16 @@ from . import bitboard, tactics
 from .arrays import Array, Bools, Floats, Ints, Keys
 from .errors import IllegalMoveError, InputError, whole_number
 from .game import Lines, Rules, Symmetry, Traits
+from .jit import kernel
 
 MARKS = ".XO"  # an empty cell, the first seat, the second
 LONGEST_SIDE = 16
+BOARD_FAULTS = (
+    "A board may hold only zeros and ones.",
+    "The board has two stones in one cell.",
+    "The board has a floating stone. Row 0 is the top row.",
+    "The stone counts don't fit the observer's turn. Plane 0 is the seat to move.",
+)
 
 
 class InARow(Rules):
@@ -27,6 +34,7 @@ class InARow(Rules):
         chance=False,
         rewards="at the end",
         zero_sum=True,
+        unit_returns=True,
     )
     state_shape = (2,)
     state_dtype = np.uint64
@@ -51,6 +59,7 @@ class InARow(Rules):
                 "(rows + 1) x columns must be at most 64."
             )
         self.name, self.gravity, self.seat_names = name, gravity, seat_names
+        self.unit = "column" if gravity else "cell"  # what people call a move
         self.options = {"rows": rows, "columns": columns, "connect": connect}
         self.longest_game = rows * columns
 
@@ -82,6 +91,12 @@ class InARow(Rules):
     def legal(self, states: Array) -> Bools:
         return bitboard.legal(self.geometry, self.action_cells, states)
 
+    def room(self, states: Array) -> Bools:
+        """`[N, moves]`: the moves that the board has room for, even if someone has won."""
+        filled = np.zeros_like(states)  # with every stone the mover's, nobody has just won
+        filled[:, 0] = states[:, 0] | states[:, 1]
+        return self.legal(filled)[:, :-1]
+
     def play(
         self, states: Array, actions: Ints, keys: Keys | None = None
     ) -> tuple[Array, Floats, Bools]:
@@ -96,25 +111,15 @@ class InARow(Rules):
 
     def encode(self, observations: Array) -> Array:
         planes = observations.reshape(len(observations), len(self.cell_bits), 2)
-        stones = planes == 1
-        if not (stones | (planes == 0)).all():
-            raise InputError("A board may hold only zeros and ones.")
-        states: Array = (np.uint64(1) << self.cell_bits) @ stones
-        own, other = states.T
-        if (own & other).any():
-            raise InputError("The board has two stones in one cell.")
-        if self.gravity and ((own | other) + self.geometry.floor & (own | other)).any():
-            raise InputError("The board has a floating stone. Row 0 is the top row.")
-        if (np.bitwise_count(other) - np.bitwise_count(own) > 1).any():  # unsigned: -1 wraps
-            raise InputError(
-                "The stone counts don't fit the observer's turn. Plane 0 is the seat to move."
-            )
+        states, fault = _read_boards(self.geometry, self.cell_bits, planes == 1, planes == 0)
+        if fault >= 0:
+            raise InputError(BOARD_FAULTS[fault])
         return states
 
     def position(self, actions: Sequence[int]) -> Array:
         """The state after `actions`, which count from 0, from the empty board."""
         states = np.zeros((1, 2), np.uint64)
-        unit = "column" if self.gravity else "cell"
+        unit, used = self.unit, "full" if self.gravity else "taken"
         for number, action in enumerate(actions, start=1):
             mask = self.legal(states)[0]
             if mask[-1]:
@@ -122,7 +127,7 @@ class InARow(Rules):
             if not 0 <= action < self.noop():
                 raise IllegalMoveError(f"Move {number}: there is no {unit} {action + 1}.")
             if not mask[action]:
-                raise IllegalMoveError(f"Move {number}: {unit} {action + 1} is full.")
+                raise IllegalMoveError(f"Move {number}: {unit} {action + 1} is {used}.")
             states, _, _ = self.play(states, np.array([action]))
         state: Array = states[0]
         return state
@@ -151,7 +156,7 @@ class InARow(Rules):
                 lines.append(line.ravel())
         beneath = np.arange(rows * columns) + columns
         support = np.where(self.gravity & (beneath < rows * columns), beneath, -1)
-        return Lines(np.array(lines), support)
+        return Lines(np.array(lines), support, np.arange(rows * columns) % self.noop())
 
     def _find_symmetries(self) -> tuple[Symmetry, ...]:
         cells = np.arange(self.rows * self.columns).reshape(self.rows, self.columns)
@@ -167,6 +172,33 @@ class InARow(Rules):
             )
             for grid in grids[1:]
         )
+
+
+@kernel
+def _read_boards(
+    geometry: bitboard.Geometry, cell_bits: Array, ones: Bools, zeros: Bools
+) -> tuple[Array, int]:
+    """States from planes `[N, cells, 2]`, and the first fault's place in `BOARD_FAULTS`, or -1."""
+    states = np.zeros((len(ones), 2), np.uint64)
+    for row in range(len(ones)):
+        for cell, bit in enumerate(cell_bits):
+            for plane in range(2):
+                if ones[row, cell, plane]:
+                    states[row, plane] |= bitboard.ONE << bit
+                elif not zeros[row, cell, plane]:
+                    return states, 0
+        own, other = states[row, 0], states[row, 1]
+        filled, lead = own | other, bitboard.count(own) - bitboard.count(other)
+        # The end of a game is shown to both seats, and one of them has just moved.
+        if bitboard.has_line(geometry, own) or (filled == geometry.cells and lead == 1):
+            states[row, 0], states[row, 1], lead = other, own, -lead
+        if own & other:
+            return states, 1
+        if geometry.floor and (filled + geometry.floor) & filled:
+            return states, 2
+        if not -1 <= lead <= 0:
+            return states, 3
+    return states, -1
 
 
 def connect4(*, rows: int = 6, columns: int = 7, connect: int = 4) -> InARow:

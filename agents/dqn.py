@@ -1,0 +1,129 @@
+"""The dueling DQN agent: a learner, an explorer and a replay buffer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import nn
+
+from ..games.arrays import Bools, State
+from ..games.env import Env
+from ..games.errors import InputError
+from ..games.game import Game
+from .agent import Agent, Choices, LearningAgent, Turns
+from .explorers import EpsilonGreedy, greedy
+from .learner import Learner
+from .networks import DuelingMLP, QNetwork
+from .presets import preset
+from .replay import ReplayBuffer
+from .settings import DQNSettings
+from .trajectories import Trajectories
+
+
+class DQNAgent(LearningAgent):
+    """`changes` alter single settings: `DQNAgent(env, explorer={"end": 0.01}, batch_size=32)`.
+
+    `network` is the built-in network's settings, or your own torch module (see `QNetwork`).
+    With `share=other`, this agent trains the other's network, but keeps its own explorer and
+    buffer. `seat` matters only in a game whose seats have different spaces.
+    """
+
+    def __init__(
+        self,
+        game: Game | Env,
+        *,
+        seed: int = 0,
+        settings: DQNSettings | None = None,
+        network: nn.Module | Mapping[str, Any] | None = None,
+        share: "DQNAgent | None" = None,
+        train: bool = True,
+        seat: int = 0,
+        device: str = "cpu",
+        **changes: Any,
+    ) -> None:
+        super().__init__(game, seed=seed)
+        self.train, self.seat = train, seat
+        module = network if isinstance(network, nn.Module) else None
+        if network is not None and module is None:
+            changes["network"] = network
+        settings = settings or (share.settings if share else preset(self.game).agent)
+        self.settings: DQNSettings = settings.updated(changes)
+        self.has_own_module: bool = share.has_own_module if share else module is not None
+        self.learner: Learner = (
+            self._learner_of(share, module) if share else self._new_learner(module, device)
+        )
+        self.explorer = EpsilonGreedy(self.game, self.settings.explorer, seed=seed)
+        columns = self.learner.estimator.columns(self.game.action_count(seat))
+        self.buffer = ReplayBuffer(self.game, self.settings.buffer_size, seat=seat, extra=columns)
+        self.learner.buffers.append(self.buffer)
+        self._rival: QNetwork | None = None
+
+    @property
+    def network(self) -> QNetwork:
+        return self.learner.network
+
+    def act(self, turns: Turns) -> Choices:
+        if turns.learning:
+            values, lost = self.learner.estimator.appraise(turns, self._rival)
+            return Choices(self.explorer.choose(turns, values, lost), values)
+        values = self.network.values(turns.states, turns.masks)
+        if turns.explore:
+            return Choices(self.explorer.choose(turns, values), values)
+        return Choices(greedy(values, turns.masks), values)
+
+    def meet(self, rival: Agent | None) -> None:
+        self._rival = rival.network if isinstance(rival, DQNAgent) and rival.train else None
+        self.learner.optimiser  # noqa: B018 - built now, before the run's clock starts
+
+    def remember(self, trajectories: Trajectories, own: Bools) -> None:
+        rows, actions = trajectories.by_seat(own), self.game.action_count(self.seat)
+        self.buffer.add(
+            states=trajectories.states[rows],
+            masks=trajectories.masks[rows, :actions],
+            actions=trajectories.actions[rows],
+            rewards=trajectories.rewards[rows],
+            terminal=trajectories.terminal[rows],
+            last=trajectories.last[rows],
+            **self.learner.estimator.annotate(trajectories, rows, actions),
+        )
+
+    def learn(self, moves: int, progress: float) -> None:
+        self.explorer.advance(moves, progress)
+        self.learner.learn(moves, progress)
+
+    def metrics(self) -> Mapping[str, float]:
+        return self.learner.metrics | {"epsilon": self.explorer.epsilon}
+
+    def get_state(self) -> State:
+        # Of the agents that share a learner, the one that made it keeps it.
+        keeps_learner = self.learner.buffers[0] is self.buffer
+        return {
+            "learner": self.learner.get_state() if keeps_learner else None,
+            "explorer": self.explorer.get_state(),
+            "buffer": self.buffer.get_state(),
+        }
+
+    def set_state(self, state: State) -> None:
+        if state["learner"] is not None:
+            self.learner.set_state(state["learner"])
+        self.explorer.set_state(state["explorer"])
+        self.buffer.set_state(state["buffer"])
+
+    def _new_learner(self, module: nn.Module | None, device: str) -> Learner:
+        bounded = module is None and self.game.traits.unit_returns
+        # torch's layers draw their first weights from its global generator, so borrow that.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(self.seed)
+            if module is None:
+                module = DuelingMLP(self.game, self.settings.network, self.seat)
+            network = QNetwork(self.game, module, seat=self.seat, bounded=bounded)
+        network.move_to(device)
+        return Learner(network, self.settings, seed=self.seed)
+
+    def _learner_of(self, other: "DQNAgent", module: nn.Module | None) -> Learner:
+        if module is not None or other.game.describe() != self.game.describe():
+            raise InputError("An agent that shares a network takes the other's game and module.")
+        for name, value in self.settings:
+            if name not in ("explorer", "buffer_size") and value != getattr(other.settings, name):
+                raise InputError(f"Agents that share a network must agree on the setting {name!r}.")
+        return other.learner

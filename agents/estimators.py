@@ -1,0 +1,100 @@
+"""Estimators turn experience into targets. Here are their interface and the textbook one."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+from torch.nn import functional
+
+from ..games.arrays import Array, Bools, Floats, Ints, State
+from .agent import Turns
+from .explorers import greedy
+from .networks import QNetwork
+from .replay import ReplayBuffer
+from .settings import DQNSettings
+from .trajectories import Trajectories
+
+
+class Lesson(NamedTuple):
+    """Positions, and what their actions' values should be. A weight of 0 means no target."""
+
+    states: Array
+    masks: Bools
+    targets: Floats  # [N, actions]
+    weights: Floats  # [N, actions]
+
+
+class Appraisal(NamedTuple):
+    """What self-play chooses by."""
+
+    values: Floats  # [N, actions]
+    lost: Bools | None = None  # [N, actions]: the moves that are proved to lose
+
+
+class Estimator(ABC):
+    def __init__(self, network: QNetwork, settings: DQNSettings) -> None:
+        self.network, self.settings = network, settings
+
+    def columns(self, actions: int) -> dict[str, int]:
+        """The columns that it adds to the buffer, by name and width."""
+        return {}
+
+    def appraise(self, turns: Turns, rival: QNetwork | None) -> Appraisal:
+        """The values of moves in training. `rival` values the other seat's turns in a duel."""
+        return Appraisal(self.network.values(turns.states, turns.masks))
+
+    def annotate(self, trajectories: Trajectories, rows: Ints, actions: int) -> dict[str, Array]:
+        """Its columns for `rows` of games that have just finished."""
+        return {}
+
+    @abstractmethod
+    def lesson(self, buffer: ReplayBuffer, rows: Ints) -> Lesson: ...
+
+    @abstractmethod
+    def loss(self, values: Tensor, targets: Tensor) -> Tensor:
+        """The loss of each entry."""
+
+    def after_update(self, updates: int) -> None:  # noqa: B027
+        """Called with the number of updates so far."""
+
+    def get_state(self) -> State:
+        return {}
+
+    def set_state(self, state: State) -> None:  # noqa: B027
+        """Take back what `get_state` gave."""
+
+
+class TextbookEstimator(Estimator):
+    """Looks n of the seat's own moves ahead when a row is sampled, with a target network."""
+
+    def __init__(self, network: QNetwork, settings: DQNSettings) -> None:
+        super().__init__(network, settings)
+        self.target_network = copy.deepcopy(network, {id(network.game): network.game})
+
+    def lesson(self, buffer: ReplayBuffer, rows: Ints) -> Lesson:
+        settings = self.settings.textbook
+        batch = buffer.transitions(rows, steps=settings.steps, discount=self.settings.discount)
+        following = batch.next_states, batch.next_masks
+        next_values = self.target_network.values(*following)
+        ranking = self.network.values(*following) if settings.double else next_values
+        each = np.arange(len(rows))
+        bootstrap = next_values[each, greedy(ranking, batch.next_masks)]
+        targets, weights = np.zeros((2, *batch.masks.shape), np.float32)
+        targets[each, batch.actions] = batch.rewards + batch.discounts * bootstrap
+        weights[each, batch.actions] = 1
+        return Lesson(batch.states, batch.masks, targets, weights)
+
+    def loss(self, values: Tensor, targets: Tensor) -> Tensor:
+        return functional.huber_loss(values, targets, reduction="none")
+
+    def after_update(self, updates: int) -> None:
+        if updates % self.settings.textbook.target_every == 0:
+            self.target_network.load_state_dict(self.network.state_dict())
+
+    def get_state(self) -> State:
+        return self.target_network.get_state()
+
+    def set_state(self, state: State) -> None:
+        self.target_network.set_state(state)

@@ -1,0 +1,130 @@
+"""The fast estimator: lambda-returns, worked out once when a game ends, with no target network."""
+
+import numpy as np
+from torch import Tensor
+from torch.nn import functional
+
+from ..games.arrays import Array, Bools, Floats, Ints
+from ..games.game import Rules
+from ..games.jit import kernel
+from .agent import Turns
+from .estimators import Appraisal, Estimator, Lesson
+from .networks import QNetwork
+from .replay import ReplayBuffer
+from .trajectories import Trajectories
+
+# A move that looked this much worse than the best was exploration, and says nothing of earlier ones.
+CLEARLY_WORSE = 0.1
+UNPLAYED_WEIGHT = 0.5
+
+
+class FastEstimator(Estimator):
+    """In a duel, a move is worth minus what the next position is worth to the rival.
+
+    That gives each move a target from the very next move. With look-ahead, it gives one to every
+    legal move, played or not.
+    """
+
+    def columns(self, actions: int) -> dict[str, int]:
+        return {"targets": actions}
+
+    def appraise(self, turns: Turns, rival: QNetwork | None) -> Appraisal:
+        game = self._rules_to_look_ahead()
+        if game is None:
+            return super().appraise(turns, rival)
+        values = game.proven(turns.states)
+        lost, open_moves = values < 0, turns.masks & np.isnan(values)
+        if rival is None:
+            values[open_moves] = self.network.values(turns.states, turns.masks)[open_moves]
+        else:
+            values[open_moves] = self._values_after(game, turns, open_moves, rival)
+        return Appraisal(values, lost)
+
+    def annotate(self, trajectories: Trajectories, rows: Ints, actions: int) -> dict[str, Array]:
+        masks, values = trajectories.masks[:, :actions], trajectories.values[:, :actions].copy()
+        final = rows[trajectories.actions[rows] == actions - 1]
+        values[final] = self.network.values(trajectories.states[final], masks[final])
+        returns = lambda_returns(
+            trajectories.games,
+            trajectories.seats,
+            masks,
+            values,
+            trajectories.actions,
+            trajectories.rewards,
+            trajectories.terminal,
+            self.settings.discount,
+            self.settings.fast.trace,
+            self.network.game.traits.duel,
+        )
+        targets = np.full((len(rows), actions), np.nan, np.float32)
+        if self._rules_to_look_ahead():
+            targets = np.where(masks[rows], values[rows], targets)
+        targets[np.arange(len(rows)), trajectories.actions[rows]] = returns[rows]
+        return {"targets": targets}
+
+    def lesson(self, buffer: ReplayBuffer, rows: Ints) -> Lesson:
+        targets = buffer["targets"][rows]
+        known = ~np.isnan(targets)
+        weights = known * np.float32(UNPLAYED_WEIGHT)
+        weights[np.arange(len(rows)), buffer["actions"][rows]] = 1
+        targets[~known] = 0
+        return Lesson(buffer["states"][rows], buffer["masks"][rows], targets, weights)
+
+    def loss(self, values: Tensor, targets: Tensor) -> Tensor:
+        return functional.mse_loss(values, targets, reduction="none")
+
+    def _rules_to_look_ahead(self) -> Rules | None:
+        game = self.network.game
+        suitable = game.traits.duel and not game.traits.chance and self.settings.fast.look_ahead
+        return game if suitable and isinstance(game, Rules) else None
+
+    def _values_after(self, game: Rules, turns: Turns, moves: Bools, rival: QNetwork) -> Floats:
+        """What each of `moves` leads to, as the network of whoever moves next sees it."""
+        rows, actions = np.nonzero(moves)
+        after, rewards, ended = game.play(turns.states[rows], actions, turns.keys[rows])
+        masks, again = game.legal(after), game.mover(after) == turns.seat
+        values = rewards[:, turns.seat].copy()
+        for network, sign, its_turn in (rival, -1, ~again), (self.network, 1, again):
+            chosen = np.flatnonzero(its_turn & ~ended)
+            best = network.values(after[chosen], masks[chosen]).max(axis=1)
+            values[chosen] = sign * self.settings.discount * best
+        return values
+
+
+@kernel
+def lambda_returns(
+    games: Ints,
+    seats: Ints,
+    masks: Bools,
+    values: Floats,
+    actions: Ints,
+    rewards: Floats,
+    terminal: Bools,
+    discount: float,
+    trace: float,
+    duel: bool,
+) -> Floats:
+    """The return `[R]` of each row's move, for its seat. NaN where nothing follows to tell it."""
+    returns = np.full(len(games), np.nan, np.float32)
+    # What the position before each seat's next move is worth to that seat.
+    worth = np.full(seats.max() + 1, np.nan)
+    for row in range(len(games) - 1, -1, -1):
+        seat = seats[row]
+        game_goes_on = row + 1 < len(games) and games[row + 1] == games[row]
+        if not game_goes_on:
+            worth[:] = np.nan
+        if duel and game_goes_on and seats[row + 1] != seat and not np.isnan(worth[1 - seat]):
+            returns[row] = -discount * worth[1 - seat]
+        elif terminal[row]:
+            returns[row] = rewards[row]
+        else:
+            returns[row] = rewards[row] + discount * worth[seat]
+
+        best = -np.inf
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                best = np.maximum(best, values[row, action])  # keeps NaN: a seat that doesn't learn
+        worth[seat] = best
+        if not np.isnan(returns[row] + best) and values[row, actions[row]] >= best - CLEARLY_WORSE:
+            worth[seat] += trace * (returns[row] - best)
+    return returns

@@ -1,0 +1,133 @@
+"""The replay buffer: a ring of rows, allocated once."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+
+from ..games.arrays import Array, Bools, Floats, Ints, State
+from ..games.errors import InputError, whole_number
+from ..games.game import Game
+
+
+class Transitions(NamedTuple):
+    """Where `terminal` is set there is no next position, and the row's own stands in for it."""
+
+    states: Array
+    masks: Bools
+    actions: Ints
+    rewards: Floats  # summed and discounted over the steps
+    terminal: Bools
+    next_states: Array
+    next_masks: Bools
+    discounts: Floats  # of the next state's value; 0 where terminal
+
+
+class ReplayBuffer:
+    """Rows of `states`, `masks`, `actions`, `rewards` and `terminal`: `buffer["rewards"]`.
+
+    Each trajectory is stored whole, so a row's next state is simply the next row's state. `last`
+    marks where a trajectory ends. A last row that isn't terminal has no next state: it is only
+    there to be the next state of the row before, and is never sampled.
+
+    `extra` adds float columns, by name and width.
+    """
+
+    def __init__(
+        self, game: Game, capacity: int, *, seat: int = 0, extra: Mapping[str, int] | None = None
+    ) -> None:
+        self.capacity = whole_number("capacity", capacity, 1)
+        layout: dict[str, tuple[tuple[int, ...], type[np.generic]]] = {
+            "states": (game.state_shape, game.state_dtype),
+            "masks": ((game.action_count(seat),), np.bool_),
+            "actions": ((), np.int64),
+            "rewards": ((), np.float32),
+            "terminal": ((), np.bool_),
+            "last": ((), np.bool_),
+        }
+        layout |= {name: ((width,), np.float32) for name, width in (extra or {}).items()}
+        row_bytes = sum(
+            math.prod(shape) * np.dtype(kind).itemsize for shape, kind in layout.values()
+        )
+        if (needed := capacity * row_bytes) > (memory := psutil.virtual_memory().total) / 2:
+            raise InputError(
+                f"A buffer of {capacity:,} rows needs {needed / 1e9:,.1f} GB, which is more than "
+                f"half of this machine's {memory / 1e9:,.1f} GB."
+            )
+        self._columns = {
+            name: np.zeros((capacity, *shape), kind) for name, (shape, kind) in layout.items()
+        }
+        self._written = 0
+        self.samplable = 0  # how many rows `draw` chooses among
+
+    def __len__(self) -> int:
+        return min(self._written, self.capacity)
+
+    def __getitem__(self, column: str) -> Array:
+        return self._columns[column][: len(self)]
+
+    def add(self, **columns: Array) -> None:
+        """Copy in whole trajectories, with an array for every column, over the oldest rows."""
+        count = len(columns["last"])
+        if count and not columns["last"][-1]:
+            raise InputError("The buffer takes whole trajectories: the final row must be `last`.")
+        if columns["masks"].shape[1:] != self["masks"].shape[1:]:
+            raise InputError(
+                f"This buffer's masks have {self['masks'].shape[1]} entries with NoOp, "
+                f"not {columns['masks'].shape[-1]}."
+            )
+        places = np.arange(self._written, self._written + count)[-self.capacity :]
+        rows = places % self.capacity
+        self.samplable -= int(self._has_target(rows[rows < len(self)]).sum())
+        for name, column in self._columns.items():
+            column[rows] = columns[name][-self.capacity :]
+        self._written += count
+        self.samplable += int(self._has_target(rows).sum())
+
+    def draw(self, count: int, generator: np.random.Generator) -> Ints:
+        """Row numbers `[count]`, uniformly and with replacement."""
+        if not self.samplable:
+            raise InputError("The buffer has no transition to sample yet.")
+        rows = generator.integers(len(self), size=count)
+        while len(again := np.flatnonzero(~self._has_target(rows))):
+            rows[again] = generator.integers(len(self), size=len(again))
+        return rows
+
+    def transitions(self, rows: Ints, *, steps: int = 1, discount: float = 1.0) -> Transitions:
+        """From each of `rows` to the position `steps` later, or to the end of its trajectory."""
+        rewards = np.zeros(len(rows), np.float32)
+        discounts = np.ones(len(rows), np.float32)
+        terminal = np.zeros(len(rows), bool)
+        ahead = rows
+        for _ in range(steps):
+            going = ~terminal & self._has_target(ahead)
+            rewards += going * discounts * self["rewards"][ahead]
+            discounts[going] *= discount
+            terminal |= going & self["terminal"][ahead]
+            ahead = (ahead + (going & ~terminal)) % self.capacity
+        ahead = np.where(terminal, rows, ahead)
+        return Transitions(
+            states=self["states"][rows],
+            masks=self["masks"][rows],
+            actions=self["actions"][rows],
+            rewards=rewards,
+            terminal=terminal,
+            next_states=self["states"][ahead],
+            next_masks=self["masks"][ahead],
+            discounts=discounts * ~terminal,
+        )
+
+    def get_state(self) -> State:
+        return {"written": self._written, "columns": {name: self[name] for name in self._columns}}
+
+    def set_state(self, state: State) -> None:
+        self._written = state["written"]
+        for name in self._columns:
+            self[name][:] = state["columns"][name]
+        self.samplable = int(self._has_target(np.arange(len(self))).sum())
+
+    def _has_target(self, rows: Ints) -> Bools:
+        known: Bools = self._columns["terminal"][rows] | ~self._columns["last"][rows]
+        return known
