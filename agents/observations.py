@@ -38,9 +38,12 @@ def read_observations(game: Game, observations: Any) -> tuple[Array, Bools, Ints
     states[moving] = game.encode(boards[moving])
     seats = np.zeros(len(boards), np.int64)
     if isinstance(game, Rules):
-        masks &= game.legal(states)
-        seats = game.mover(states)
-    masks[:, -1] = ~masks[:, :-1].any(axis=1)
+        legal, seats = game.legal(states), game.mover(states)
+        masks &= legal
+        moving &= ~legal[:, -1]
+        if (moving > masks[:, :-1].any(axis=1)).any():
+            raise InputError("The mask allows only moves that the board has no room for.")
+    masks[:, -1] = ~moving
     return states, masks, seats
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, Bools, Ints, Keys, State
-from .errors import whole_number
+from .errors import InputError, whole_number
 from .game import Game, Outcome
+from .jit import kernel
 from .keys import episode_keys, fold_each
 
 LARGEST_BATCH = 2**20
@@ -26,9 +27,9 @@ class Env(ABC):
         self.batch = whole_number("batch", batch, 1, LARGEST_BATCH)
         self.seed = whole_number("seed", seed, 0)
         self.horizon = None if horizon is None else whole_number("horizon", horizon, 1)
-        self.done = np.ones(batch, bool)
-        self.moves = np.zeros(batch, np.int64)  # steps since each game began
-        self.episode_keys = np.zeros(batch, np.uint64)
+        self.done = np.ones(self.batch, bool)
+        self.moves = np.zeros(self.batch, np.int64)  # steps since each game began
+        self.episode_keys = np.zeros(self.batch, np.uint64)
         self._started = 0
 
     @property
@@ -46,13 +47,18 @@ class Env(ABC):
 
         `keys` fix each game's randomness. Without them, each game gets the seed's next key.
         """
-        rows = np.arange(self.batch)
-        if games is not None:
-            rows = np.atleast_1d(rows[np.asarray(games)])
+        rows = self._rows(games)
+        for name, given in ("keys", keys), ("options", options):
+            if given is not None and len(given) != len(rows):
+                raise InputError(f"Resetting {len(rows)} games takes as many {name}.")
+        if not len(rows):
+            return
+        started = self._started
         if keys is None:
-            keys = episode_keys(self.seed, np.arange(self._started, self._started + len(rows)))
-            self._started += len(rows)
+            started += len(rows)
+            keys = episode_keys(self.seed, np.arange(self._started, started))
         self._start(rows, keys, options)
+        self._started = started
         self.done[rows], self.moves[rows], self.episode_keys[rows] = False, 0, keys
 
     def step(self, actions: ArrayLike) -> Outcome:
@@ -77,14 +83,13 @@ class Env(ABC):
 
     def masks(self, seat: int | None = None) -> Bools:
         """Legal actions `[N, actions]` of a seat: by default, of the seat to move."""
-        masks = self.rule_masks(seat).copy()
-        idle = np.flatnonzero(self.done if seat is None else ~self.acting()[:, seat])
-        masks[idle] = False
-        masks[idle, -1] = True
-        return masks
+        self._check_seat(seat)
+        idle = self.done if seat is None else ~self.acting()[:, seat]
+        return _only_noop_where(idle, self.rule_masks(seat).copy())
 
     def observe(self, seat: int | None = None) -> Array:
         """New observations `[N, *shape]` of a seat: by default, of the seat to move."""
+        self._check_seat(seat)
         return self.game.observe(self.states(seat), seat)
 
     def get_state(self) -> State:
@@ -96,8 +101,28 @@ class Env(ABC):
         }
 
     def set_state(self, state: State) -> None:
+        if len(state["done"]) != self.batch:
+            raise InputError(f"That state is of {len(state['done'])} games, not {self.batch}.")
         self.done[:], self.moves[:] = state["done"], state["moves"]
         self.episode_keys[:], self._started = state["episode_keys"], state["started"]
+
+    def _check_seat(self, seat: int | None) -> None:
+        if seat is not None and seat not in self.seats:
+            raise InputError(f"Seats are 0 to {self.seats[-1]}, not {seat!r}.")
+
+    def _rows(self, games: ArrayLike | None) -> Ints:
+        if games is None:
+            return np.arange(self.batch)
+        chosen = np.asarray(games).ravel()
+        if chosen.dtype == bool and len(chosen) == self.batch:
+            return chosen.nonzero()[0]
+        if chosen.size and not (
+            chosen.dtype.kind in "iu" and 0 <= chosen.min() <= chosen.max() < self.batch
+        ):
+            raise InputError(
+                f"Choose games by indexes from 0 to {self.batch - 1}, or by a mask of {self.batch}."
+            )
+        return chosen.astype(np.int64)
 
     @abstractmethod
     def turns(self) -> Bools:
@@ -126,3 +151,11 @@ class Env(ABC):
     @abstractmethod
     def _play(self, actions: Array) -> Outcome:
         """Check all the actions, and then play them."""
+
+
+@kernel
+def _only_noop_where(idle: Bools, masks: Bools) -> Bools:
+    for game in range(len(masks)):
+        if idle[game]:
+            masks[game, :-1], masks[game, -1] = False, True
+    return masks

@@ -48,8 +48,16 @@ class NativeEnv(Env):
         return super().get_state() | {"states": self._states}
 
     def set_state(self, state: State) -> None:
+        states = self._shaped(state["states"], len(state["done"]))
         super().set_state(state)
-        self._set_states(np.array(state["states"], self.game.state_dtype))
+        self._set_states(states)
+
+    def _shaped(self, states: Any, *batch: int) -> Array:
+        """A copy that kernels, which check no bounds, can be trusted with."""
+        shape = (*batch, *self.game.state_shape)
+        if np.shape(states) != shape:
+            raise InputError(f"Expected a state of shape {shape}, not {np.shape(states)}.")
+        return np.array(states, self.game.state_dtype)
 
     def _set_states(self, states: Array) -> None:
         self._states = states
@@ -61,7 +69,8 @@ class NativeEnv(Env):
         for row, chosen in enumerate(options or ()):
             for name in chosen.keys() - {"state"}:
                 raise unknown("reset option", name, ["state"])
-            states[row] = chosen.get("state", states[row])
+            if "state" in chosen:
+                states[row] = self._shaped(chosen["state"])
         masks = self.game.legal(states)
         if masks[:, -1].any():
             raise InputError("A game can't start from a finished position.")
@@ -77,7 +86,7 @@ class NativeEnv(Env):
         """The movers' actions `[N]`, once every action is known to be legal."""
         if actions.dtype.kind not in "iu":
             raise IllegalMoveError(f"Actions must be whole numbers, not {actions.dtype}.")
-        actions = np.atleast_1d(actions).astype(np.int64, copy=False)
+        actions = np.ascontiguousarray(actions, np.int64)  # one number becomes a batch of one
         if actions.shape == (self.batch, len(self.seats)):
             for game, seat in np.argwhere(~self.acting() & (actions != self.game.noop())):
                 raise self._illegal(actions[game, seat], game, seat)

@@ -19,7 +19,7 @@ def make_game(game: str | Rules, /, **options: Any) -> Rules:
         if options:
             raise InputError("Options go with a game's name, not with rules already built.")
         return game
-    if game not in GAMES:
+    if str(game) not in GAMES:
         raise unknown("game", str(game), GAMES)
     known = inspect.signature(GAMES[game]).parameters
     for option in sorted(options.keys() - known.keys()):
