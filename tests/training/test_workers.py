@@ -1,0 +1,89 @@
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from sparring.games import InputError
+from sparring.training.workers import WorkerError, local_workers
+
+
+@pytest.fixture(autouse=True)
+def no_process_is_left():
+    yield
+    assert not multiprocessing.active_children()
+
+
+def test_results_come_in_order_from_separate_light_processes():
+    def job(task, worker):
+        time.sleep(0.2 * (task == 0))
+        return task, worker, os.getpid(), os.environ["OMP_NUM_THREADS"], "torch" in sys.modules
+
+    tasks, workers, pids, threads, torch = zip(*local_workers(2).map(job, range(5)), strict=True)
+    assert (tasks, workers) == ((0, 1, 2, 3, 4), (0, 1, 0, 1, 0))
+    assert len(set(pids) - {os.getpid()}) == 2
+    assert (set(threads), set(torch)) == ({"1"}, {False})
+
+
+@pytest.mark.parametrize(
+    ("fault", "error", "message"),
+    [
+        (lambda: 1 / 0, WorkerError, "Worker 1 failed with ZeroDivisionError"),
+        (lambda: os._exit(0), WorkerError, r"Worker 1 died .*exit code 0"),
+        (lambda: os.kill(os.getpid(), signal.SIGKILL), WorkerError, r"Worker 1 died .*signal 9"),
+        (lambda: local_workers(0), InputError, "workers must be at least 1"),
+    ],
+)
+def test_a_failure_is_reported_while_another_worker_is_still_busy(fault, error, message):
+    with pytest.raises(error, match=message):
+        list(local_workers(2).map(lambda task, _: fault() if task else time.sleep(600), range(2)))
+
+
+def test_work_that_cannot_be_sent_is_refused():
+    lock = threading.Lock()
+    with pytest.raises(InputError, match="can't be sent to workers"):
+        list(local_workers(2).map(lambda *_: lock.locked(), range(2)))
+
+
+SCRIPT = """
+import os, time
+from sparring.training.workers import local_workers
+
+def job(task, worker):
+    print(os.getpid(), flush=True)
+    time.sleep(600)
+
+if {guard}:
+    try:
+        list(local_workers(2).map(job, range(2)))
+    except KeyboardInterrupt:
+        pass
+"""
+
+
+def start_script(folder: Path, guard: str):
+    (folder / "script.py").write_text(SCRIPT.format(guard=guard))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, folder / "script.py"], process_group=0, **pipes)
+
+
+@pytest.mark.parametrize("ctrl_c", [True, False], ids=["ctrl-c", "parent killed"])
+def test_workers_end_quietly_with_their_parent(tmp_path, ctrl_c):
+    with start_script(tmp_path, "__name__ == '__main__'") as parent:
+        assert parent.stdout.read(1)
+        if ctrl_c:
+            os.killpg(parent.pid, signal.SIGINT)
+        else:
+            parent.kill()
+        # The pipes close only once every process that holds them has ended.
+        assert "Traceback" not in parent.communicate(timeout=60)[1]
+
+
+def test_a_script_without_a_main_guard_is_told_so(tmp_path):
+    with start_script(tmp_path, "True") as parent:
+        assert "A script must start workers under" in parent.communicate(timeout=60)[1]
