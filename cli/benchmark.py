@@ -79,5 +79,7 @@ def _profiled(env: "Env", seconds: float, console: Console) -> tuple[int, float]
 
     with Profiler() as profiler:
         measured = _timed(env, seconds)
-    console.print(profiler.output_text(flat=True, show_all=True).strip("\n"), soft_wrap=True)
+    # pyinstrument folds away installed packages, which would hide the game itself.
+    report = profiler.output_text(processor_options={"show_regex": r".*\bgames\b"})
+    console.print(report.strip("\n"), soft_wrap=True)
     return measured
