@@ -97,29 +97,40 @@ def _gaps(stones: Board, stride: np.uint64, connect: np.uint64) -> Board:
 
 
 @kernel
-def threats(geometry: Geometry, stones: Board, filled: Board) -> Board:
-    """The free cells, playable or not, that would complete a line of `stones`."""
-    height, connect = geometry.height, geometry.connect
-    gaps = (
+def _all_gaps(stones: Board, height: np.uint64, connect: np.uint64) -> Board:
+    return (
         _gaps(stones, ONE, connect)
         | _gaps(stones, height, connect)
         | _gaps(stones, height - ONE, connect)
         | _gaps(stones, height + ONE, connect)
     )
-    return gaps & geometry.cells & ~filled
 
 
 @kernel
-def safe_moves(geometry: Geometry, own: Board, other: Board) -> Board:
-    """The playable cells after which the opponent can't win at once. Ignores the mover's wins."""
-    moves = playable(geometry, own | other)
-    dangers = threats(geometry, other, own | other)
+def threats(geometry: Geometry, stones: Board, filled: Board) -> Board:
+    """The free cells, playable or not, that would complete a line of `stones`."""
+    free = geometry.cells & ~filled
+    if geometry.connect == FOUR:
+        return free & _all_gaps(stones, geometry.height, FOUR)
+    return free & _all_gaps(stones, geometry.height, geometry.connect)
+
+
+@kernel
+def defences(geometry: Geometry, filled: Board, dangers: Board) -> Board:
+    """The playable cells after which none of `dangers`, the opponent's threats, is playable."""
+    moves = playable(geometry, filled)
     forced = moves & dangers
     if forced & (forced - ONE):
         return EMPTY
     if forced:
         moves = forced
     return moves & ~(dangers >> ONE) if geometry.floor else moves
+
+
+@kernel
+def safe_moves(geometry: Geometry, own: Board, other: Board) -> Board:
+    """The playable cells after which the opponent can't win at once. Ignores the mover's wins."""
+    return defences(geometry, own | other, threats(geometry, other, own | other))
 
 
 @kernel
