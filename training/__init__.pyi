@@ -1,3 +1,5 @@
+from .episodes import play_episodes as play_episodes
+from .evaluation import evaluate as evaluate
 from .hooks import BatchHook as BatchHook
 from .hooks import MultiAgentHook as MultiAgentHook
 from .loop import run as run
@@ -6,3 +8,4 @@ from .providers import Provider as Provider
 from .stops import StopAfterNEpisodes as StopAfterNEpisodes
 from .stops import StopAfterNSeconds as StopAfterNSeconds
 from .stops import StopAfterNSteps as StopAfterNSteps
+from .tournament import round_robin as round_robin

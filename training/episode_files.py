@@ -1,0 +1,56 @@
+"""The files that an evaluation can leave: a log of its episodes, and their transitions."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..games.env import Env
+from ..games.errors import InputError
+from .playback import transitions
+from .providers import Provider
+from .scores import Match
+
+MOST_WITH_TRANSITIONS = 250_000  # episodes; for Connect-4 they take about 2 GB while being sorted
+
+
+def check_writable(option: str, path: Path, *, overwrite: bool) -> None:
+    """Find out now, and not after the games, that the file can't or mustn't be written."""
+    try:
+        if path.is_file() and path.stat().st_size and not overwrite:
+            raise InputError(f"{option}: {path} already exists. Add --overwrite to replace it.")
+        existed = path.exists()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.is_fifo():  # opening a pipe and closing it would end its reader
+            path.open("ab").close()
+        if not existed:
+            path.resolve().unlink()
+    except OSError as error:
+        raise InputError(f"{option}: can't write {path}: {error.strerror}.") from error
+
+
+def write_log(path: Path, matches: Sequence[Match]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for match in matches:
+            for episode, seat in zip(match.played, match.seats, strict=True):
+                line = {
+                    "index": episode.index,
+                    "worker": episode.worker,
+                    "opponent": match.opponent,
+                    "seat": seat,
+                    "actions": episode.actions,
+                    "returns": episode.returns,
+                }
+                print(json.dumps(line), file=file)
+
+
+def write_transitions(path: Path, matches: Sequence[Match], env: Env, provider: Provider) -> None:
+    parts = [transitions(match.played, env, provider) for match in matches]
+    for place, (match, part) in enumerate(zip(matches, parts, strict=True)):
+        part["opponent"] = np.full(len(part["seat"]), place)
+        part["by_agent"] = part["seat"] == np.array(match.seats)[part["episode"]]
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns["opponent_names"] = np.array([match.opponent or "" for match in matches])
+    with path.open("wb") as file:  # given a name, NumPy would add .npz to it
+        np.savez_compressed(file, **columns)  # type: ignore[arg-type]

@@ -1,0 +1,86 @@
+"""A round robin, and the ratings that it gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ..games.env import Env
+from ..games.errors import InputError
+from ..games.game import Game
+from .entrants import Player, Venue, arena, gather, names_of
+from .episodes import Progress, check_episodes, play_lineups
+from .pairing import Pairing
+from .ratings import Rating, fit_ratings
+from .scores import Match
+from .workers import Workers
+
+MOST_PLAYERS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standings:
+    game: Game
+    seed: int
+    opening_moves: int
+    ratings: dict[str, Rating]  # the strongest first
+    matches: dict[tuple[str, str], Match]  # by player and opponent, both ways round
+
+    def summary(self) -> dict[str, Any]:
+        """The figures as JSON values."""
+        return {
+            "game": self.game.name,
+            "options": dict(self.game.options),
+            "seed": self.seed,
+            "opening_moves": self.opening_moves,
+            "ratings": [
+                {"agent": name, "elo": rating.elo, "interval": [rating.low, rating.high]}
+                for name, rating in self.ratings.items()
+            ],
+            "matches": [
+                {"agent": name, **match.summary()} for (name, _), match in self.matches.items()
+            ],
+        }
+
+
+def round_robin(
+    players: Sequence[Player],
+    *,
+    game: Venue | None = None,
+    episodes: int = 200,
+    opening_moves: int | None = None,
+    seed: int = 0,
+    workers: int | Workers = 1,
+    progress: Progress | None = None,
+) -> Standings:
+    """Every pair plays `episodes`, on the same openings and from both seats."""
+    if isinstance(players, str) or not 2 <= len(players) <= MOST_PLAYERS:
+        raise InputError(f"A tournament takes from 2 to {MOST_PLAYERS} agents.")
+    pairs = list(combinations(range(len(players)), 2))
+    episodes = check_episodes(episodes, len(pairs))
+    agents = gather(players, game)
+    names, rules = names_of(agents), agents[0].game
+    if rules.traits.players != 2:
+        raise InputError(f"A tournament needs a game for two, which {rules.name} is not.")
+    env = arena(game if isinstance(game, Env) else rules, episodes=episodes, seed=seed, batch=None)
+    pairing = Pairing(env, episodes, opening_moves)
+    lineups = [pairing.lineup(agents[first], agents[second]) for first, second in pairs]
+    played = play_lineups(lineups, env, episodes, workers=workers, progress=progress)
+
+    matches, points = {}, np.zeros((len(agents), len(agents)))
+    for pair, each in zip(pairs, played, strict=True):
+        for side, (player, opponent) in enumerate([pair, pair[::-1]]):
+            seats = [pairing.seat(episode + side) for episode in range(episodes)]
+            match = matches[names[player], names[opponent]] = Match.of(names[opponent], each, seats)
+            # A repeated game is no new evidence.
+            points[player, opponent] = match.total.score * match.total.distinct
+    ratings = sorted(zip(names, fit_ratings(points), strict=True), key=lambda row: -row[1].elo)
+    return Standings(
+        game=rules,
+        seed=env.seed,
+        opening_moves=pairing.opening_moves,
+        ratings=dict(ratings),
+        matches=matches,
+    )
