@@ -3,7 +3,9 @@ from .agent import Choices as Choices
 from .agent import Turns as Turns
 from .dqn import DQNAgent as DQNAgent
 from .heuristic import HeuristicAgent as HeuristicAgent
+from .loading import load as load
 from .manager import MultiAgentManager as MultiAgentManager
 from .mcts import MCTSAgent as MCTSAgent
 from .minimax import MinimaxAgent as MinimaxAgent
 from .random_agent import RandomAgent as RandomAgent
+from .saving import save as save

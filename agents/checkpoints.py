@@ -1,0 +1,171 @@
+"""The checkpoint format: a folder of named parts, each a `State` as safetensors plus JSON.
+
+`checkpoint.json` has the format's version and every other file's checksum. Parts are read one at
+a time, so playing never waits for the replay buffers.
+"""
+
+import json
+import os
+import shutil
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from ..games.arrays import Array, State
+from ..games.errors import InputError
+
+FORMAT = 1
+MANIFEST = "checkpoint.json"
+ARRAY = "$array"  # in a part's JSON, {"$array": NAME} stands for that array of its safetensors
+BAD_JSON = (ValueError, KeyError, TypeError, OverflowError, RecursionError)
+
+
+class UnreadableCheckpointError(InputError):
+    """A checkpoint that is damaged, or is in a newer format."""
+
+
+class Checkpoint:
+    """A checkpoint on disk. `"weights" in checkpoint` tells whether it has that part."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        content = self._bytes(MANIFEST)
+        try:
+            manifest = json.loads(content)
+            version = int(manifest["format"])
+            self._checksums = dict(manifest["crc32"]) if version <= FORMAT else {}
+        except BAD_JSON:
+            raise self._damaged(f"{MANIFEST} can't be read") from None
+        if version > FORMAT:
+            raise UnreadableCheckpointError(
+                f"The checkpoint {path} is in a newer format ({version}) than this version of "
+                f"sparring reads ({FORMAT})."
+            )
+
+    def __contains__(self, part: str) -> bool:
+        return f"{part}.json" in self._checksums
+
+    def read(self, part: str) -> State:
+        text, tensors = self._verified(f"{part}.json"), f"{part}.safetensors"
+        content = self._verified(tensors) if tensors in self._checksums else None
+        try:
+            arrays = safetensors.numpy.load(content) if content else {}
+            return dict(
+                json.loads(text, object_hook=lambda it: arrays[it[ARRAY]] if ARRAY in it else it)
+            )
+        except (SafetensorError, *BAD_JSON):
+            raise self._damaged(f"its part {part!r} can't be read") from None
+
+    def _verified(self, name: str) -> bytes:
+        content = self._bytes(name)
+        if zlib.crc32(content) != self._checksums.get(name):
+            raise self._damaged(f"{name} doesn't match its checksum")
+        return content
+
+    def _bytes(self, name: str) -> bytes:
+        try:
+            return (self.path / name).read_bytes()
+        except FileNotFoundError:
+            raise self._damaged(f"{name} is missing") from None
+
+    def _damaged(self, fault: str) -> UnreadableCheckpointError:
+        return UnreadableCheckpointError(f"The checkpoint {self.path} is damaged: {fault}.")
+
+
+def write_checkpoint(path: Path, parts: Mapping[str, State]) -> None:
+    """Make the folder `path`, which appears whole or not at all."""
+    files = {}
+    for part, state in parts.items():
+        arrays: dict[str, Array] = {}
+        files[f"{part}.json"] = json.dumps(_without_arrays(state, part, arrays)).encode()
+        if arrays:
+            files[f"{part}.safetensors"] = safetensors.numpy.save(arrays)
+    checksums = {name: zlib.crc32(content) for name, content in files.items()}
+    files[MANIFEST] = json.dumps({"format": FORMAT, "crc32": checksums}, indent=2).encode()
+    with _renamed_when_whole(path) as partial:
+        partial.mkdir(parents=True)
+        for name, content in files.items():
+            _write_synced(partial / name, content)
+        _sync_folder(partial)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write a file so that a crash leaves either its old content or the new."""
+    with _renamed_when_whole(path) as partial:
+        _write_synced(partial, text.encode())
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a full disk or a read-only folder as one sentence that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(f"Can't write {path}: {error.strerror or error}.") from error
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
+
+
+def _without_arrays(value: Any, place: str, arrays: dict[str, Array]) -> Any:
+    """`value` as plain JSON values. Its arrays move to `arrays`, named by their places."""
+    match value:
+        case np.ndarray() if value.dtype.kind in "biuf":
+            arrays[place] = np.asarray(value, order="C")
+            return {ARRAY: place}
+        case np.number() | np.bool_():
+            return value.item()
+        case Mapping() if all(isinstance(key, str) and key != ARRAY for key in value):
+            return {
+                key: _without_arrays(item, f"{place}/{quote(key, safe='')}", arrays)
+                for key, item in value.items()
+            }
+        case list() | tuple():
+            return [_without_arrays(item, f"{place}/{i}", arrays) for i, item in enumerate(value)]
+        case None | str() | int() | float():
+            return value
+    raise InputError(
+        f"Can't save the {type(value).__name__} at {place}. A state holds numeric arrays, numbers, "
+        "text, lists and dicts with text keys."
+    )
+
+
+@contextmanager
+def _renamed_when_whole(path: Path) -> Iterator[Path]:
+    partial = path.with_name(f".{path.name}.partial")
+    with writing(path):
+        try:
+            remove(partial)  # left by a process that was killed here
+            yield partial
+            partial.replace(path)
+            _sync_folder(path.parent)
+        finally:
+            remove(partial)
+
+
+def _write_synced(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_folder(path: Path) -> None:
+    if os.name == "posix":  # nothing else can open a folder
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,124 @@
+"""`load`: an agent from any name that a person may give for one."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from ..games.arrays import State
+from ..games.env import Env
+from ..games.errors import InputError, unknown, whole_number
+from ..games.game import Game
+from ..games.registry import GAMES, make_game
+from ..games.user_code import import_factory, names_factory
+from .agent import Agent
+from .builtin import KINDS, builtin_agent, is_builtin
+from .checkpoints import BAD_JSON, MANIFEST, Checkpoint, UnreadableCheckpointError
+from .manager import Team
+from .run_folders import RUNS, RunFolder, game_part, newest_run
+
+if TYPE_CHECKING:
+    from torch import nn
+
+CHOICES = ("best", "latest")
+
+
+def load(
+    agent: str | os.PathLike[str],
+    *,
+    game: Game | Env | str | None = None,
+    seat: int | None = None,
+    seed: int = 0,
+    checkpoint: Literal["best", "latest"] = "best",
+    network: "nn.Module | None" = None,
+) -> Agent:
+    """A run folder, a checkpoint, `latest`, a built-in such as `minimax:4`, or `module:factory`.
+
+    A trained agent comes back frozen, for one `seat` or by default for all. `checkpoint` chooses
+    within a run folder. `network` is a new copy of your own module, if the run was trained with
+    one. A factory is called with the game. Stored files never cause an import.
+    """
+    if not isinstance(agent, str | os.PathLike):
+        raise InputError(f"load takes an agent's name or path, not a {type(agent).__name__}.")
+    if checkpoint not in CHOICES:
+        raise unknown("checkpoint", str(checkpoint), CHOICES)
+    rules = make_game(game) if isinstance(game, str) else game
+    rules = rules.game if isinstance(rules, Env) else rules
+
+    if isinstance(agent, str) and (is_builtin(agent) or names_factory(agent)):
+        if rules is None:
+            raise InputError(f"Say which game {agent} is to play, with --game (game= in Python).")
+        if network is not None:
+            raise InputError(f"{agent} takes no `network`.")
+        _seats(rules, seat)
+        return builtin_agent(agent, rules, seed) if is_builtin(agent) else _users(agent, rules)
+
+    path = _latest(rules) if agent == "latest" else _existing(os.fspath(agent))
+    stored_game, weights = _read(path, checkpoint)
+    from .weights import agents_from  # brings in torch
+
+    try:
+        rules = _game_of(path, stored_game, rules)
+        agents = agents_from(weights, rules, _seats(rules, seat), seed=seed, module=network)
+    except InputError:
+        raise
+    except (*BAD_JSON, IndexError, AttributeError) as error:
+        raise UnreadableCheckpointError(
+            f"The checkpoint in {path} is damaged: {error!r}."
+        ) from None
+    return agents[0] if len(agents) == 1 else Team(agents)
+
+
+def _seats(game: Game, seat: int | None) -> list[int]:
+    return list(game.seats) if seat is None else [whole_number("seat", seat, 0, game.seats[-1])]
+
+
+def _users(name: str, game: Game) -> Agent:
+    agent = import_factory(name)(game)
+    if not isinstance(agent, Agent):
+        raise InputError(f"{name} must return an Agent, not a {type(agent).__name__}.")
+    return agent
+
+
+def _latest(game: Game | None) -> Path:
+    if path := newest_run(game):
+        return path
+    run = f"run of {game.describe()}" if game else "run"
+    raise InputError(f"There is no {run} in {RUNS}/ yet. Make one with `sparring train`.")
+
+
+def _existing(name: str) -> Path:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's raises for an unknown user
+    if name and os.path.exists(path):  # noqa: PTH110 - Path's raises for a name that is too long
+        return path
+    runs = [str(run) for run in RUNS.glob("*")]
+    if len(path.parts) > 1 and not (runs and path.parts[0] == RUNS.name):
+        raise InputError(f"There is no run folder or checkpoint at {name}.")
+    forms = [f"{word}:N" if kind.strength else word for word, kind in KINDS.items()]
+    raise unknown("agent", name, [*forms, "latest", *sorted(runs)[-20:]])
+
+
+def _read(path: Path, choice: str) -> tuple[State, State]:
+    """The stored game and weights."""
+
+    def read(checkpoint: Checkpoint) -> tuple[State, State]:
+        part = "best" if choice == "best" and "best" in checkpoint else "weights"
+        return checkpoint.read("game"), checkpoint.read(part)
+
+    folder = path.parent if path.is_file() else path
+    if (folder / MANIFEST).exists() or folder.parent.name == "checkpoints":
+        choice = "latest"  # a checkpoint that is named stands for its own weights
+        return read(Checkpoint(folder))
+    if path.is_file():
+        raise InputError(f"{path} is neither a run folder nor a checkpoint.")
+    return RunFolder(path).read_newest(read)
+
+
+def _game_of(path: Path, stored: State, given: Game | None) -> Game:
+    if given is not None and game_part(given) == stored:
+        return given
+    if stored["name"] not in GAMES:
+        raise InputError(f"{path} plays your own game {stored['name']!r}: name it with game=.")
+    game = make_game(stored["name"], **stored["options"])
+    if given is not None:
+        raise InputError(f"{path} plays {game.describe()}, not {given.describe()}.")
+    return game

@@ -1,0 +1,93 @@
+"""A run folder on disk: its numbered checkpoints and its lock, and finding the newest run."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+
+from ..games.arrays import State
+from ..games.errors import InputError
+from ..games.game import Game
+from .checkpoints import Checkpoint, UnreadableCheckpointError, remove, write_checkpoint, writing
+
+RUNS = Path("runs")  # in the current folder
+
+Result = TypeVar("Result")
+
+
+class RunFolder:
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path).expanduser()
+        self.settings_file = self.path / "config.json"  # only `train` writes one
+
+    def checkpoints(self) -> list[Path]:
+        """Oldest first."""
+        found = (self.path / "checkpoints").glob("*")
+        return sorted(
+            (path for path in found if path.name.isdecimal()), key=lambda path: int(path.name)
+        )
+
+    def read_newest(self, read: Callable[[Checkpoint], Result]) -> Result:
+        """Apply `read` to the newest checkpoint that it can read, and warn of any newer one."""
+        faults: list[UnreadableCheckpointError] = []
+        for path in reversed(self.checkpoints()):
+            try:
+                result = read(Checkpoint(path))
+            except UnreadableCheckpointError as fault:
+                faults.append(fault)
+                continue
+            for skipped in faults:
+                logging.getLogger(__name__).warning("%s Using the earlier %s.", skipped, path)
+            return result
+        raise faults[0] if faults else InputError(f"{self.path} holds no checkpoint.")
+
+    def add(self, parts: Mapping[str, State]) -> Path:
+        """Write the next checkpoint. Hold the lock."""
+        number = max((int(path.name) for path in self.checkpoints()), default=0) + 1
+        path = self.path / "checkpoints" / f"{number:06}"
+        write_checkpoint(path, parts)
+        return path
+
+    def discard(self, checkpoint: Path) -> None:
+        """Delete a checkpoint. It is renamed first, so that nobody ever finds half of it."""
+        doomed = checkpoint.with_name(".discarded")
+        with writing(checkpoint):
+            remove(doomed)
+            remove(checkpoint.rename(doomed))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Make the folder, and keep other writers out. The lock dies with its process."""
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file, not a folder.")
+        lock = FileLock(self.path / ".lock", blocking=False)
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            with suppress(Timeout):
+                lock.acquire()
+        if not lock.is_locked:
+            raise InputError(f"The run in {self.path} is in use: another process is training it.")
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def game_part(game: Game) -> State:
+    """How a checkpoint names its game."""
+    return {"name": game.name, "options": dict(game.options)}
+
+
+def newest_run(game: Game | None = None) -> Path | None:
+    """The run in `runs/` that was saved last, of `game` if one is given."""
+    saved = [found[-1] for path in RUNS.glob("*") if (found := RunFolder(path).checkpoints())]
+    for checkpoint in sorted(saved, key=lambda path: (path.stat().st_mtime_ns, path), reverse=True):
+        folder = RunFolder(checkpoint.parents[1])
+        with suppress(UnreadableCheckpointError):
+            if game is None or folder.read_newest(lambda it: it.read("game")) == game_part(game):
+                return folder.path
+    return None

@@ -1,0 +1,31 @@
+"""`module:factory`: a function of the user's, on their path or in the current folder."""
+
+import re
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError, unknown
+
+FACTORY = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*")
+
+
+def names_factory(name: str) -> bool:
+    return FACTORY.fullmatch(name) is not None
+
+
+def import_factory(name: str) -> Callable[..., Any]:
+    """Runs the user's code, so `name` must come from the user, and never from a run folder."""
+    module_name, _, function = name.partition(":")
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)  # last, so that a stray file can't stand in for a library
+    try:
+        module = import_module(module_name)
+    except ModuleNotFoundError as error:
+        raise InputError(f"Can't import {name}: there is no module {error.name!r}.") from None
+    functions = {key: value for key, value in vars(module).items() if callable(value)}
+    if function not in functions:
+        raise unknown(f"function of {module_name}", function, functions)
+    return functions[function]
