@@ -15,3 +15,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL. Indexes are not checked."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile as part of the kernel that calls it, for helpers in the hottest loops."""
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,13 +82,17 @@ def format_line(moves: str, scores: Floats, phase: str) -> str:
     return f"{moves} {' '.join(fields)} {phase}"
 
 
+def write_positions(positions: Positions, path: str | Path) -> None:
+    Path(path).write_text("".join(f"{line}\n" for line in positions.lines()), encoding="utf-8")
+
+
 class _Line(NamedTuple):
     number: int
     actions: list[int]
     rest: list[str]  # the fields after the moves
 
 
-def read_positions(game: InARow, path: str | Path, *, scored: bool = True) -> Positions:
+def read_positions(game: InARow, path: str | PathLike[str], *, scored: bool = True) -> Positions:
     """All the positions of a file, once every line is known to be possible.
 
     With `scored=False`, whatever follows the moves is ignored.

@@ -3,8 +3,7 @@
 import numpy as np
 
 from .bitboard import EMPTY, ONE, Board, Geometry, count, has_line, lowest, playable
-from .jit import kernel
-from .solver_jit import inlined
+from .jit import inlined, kernel
 
 
 @kernel

@@ -22,9 +22,8 @@ from .bitboard import (
     threats,
 )
 from .in_a_row import InARow
-from .jit import kernel
+from .jit import inlined, kernel
 from .solver_bounds import ceiling, win_score
-from .solver_jit import inlined
 from .solver_table import UNBOUNDED, locate, recall, remember
 
 # With more stones than this, a search hardly ever meets both a position and its mirror image.

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from .arrays import Array
 from .bitboard import Board
-from .solver_jit import inlined
+from .jit import inlined
 
 # A stored position has a free cell, so a slot of zeros matches none.
 SLOT = np.dtype([("own", "u8"), ("free", "u8"), ("lower", "i1"), ("upper", "i1"), ("work", "u2")])
