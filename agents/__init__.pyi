@@ -7,5 +7,6 @@ from .loading import load as load
 from .manager import MultiAgentManager as MultiAgentManager
 from .mcts import MCTSAgent as MCTSAgent
 from .minimax import MinimaxAgent as MinimaxAgent
+from .perfect import PerfectAgent as PerfectAgent
 from .random_agent import RandomAgent as RandomAgent
 from .saving import save as save

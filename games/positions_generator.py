@@ -56,7 +56,7 @@ def generate_positions(
         if not (span := range(max(start, fewest_stones), stop)):
             continue
         full, first_node = len(found) + per_phase, solver.nodes
-        for actions, state in _candidates(game, fold(games, phase), span, seen):
+        for actions, state in plausible_positions(game, fold(games, phase), span, seen):
             with suppress(OverBudgetError):
                 scores = solver.scores(state, max_nodes=budget.position if budget else None)
                 if (right_moves(scores) != ~np.isnan(scores)).any():
@@ -90,7 +90,7 @@ def identities(game: InARow, states: Array) -> list[bytes]:
     return [min(image.tobytes() for image in same) for same in zip(*images, strict=True)]
 
 
-def _candidates(
+def plausible_positions(
     game: InARow, keys: Keys, span: range, seen: set[bytes]
 ) -> Iterator[tuple[list[int], Array]]:
     """A position with `span` stones from each key's game, if it gets so far and isn't `seen`."""

@@ -4,7 +4,7 @@ A score is for the seat to move: 0 for a draw, positive for a win and negative f
 is `(cells + 1) // 2 + 1` minus the winner's stones at the end, so a sooner win is larger.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
@@ -74,17 +74,14 @@ class Solver:
         position = _Position(self.game, state, self._limit(max_nodes))
         return self._best_score(position, sum(position.moves))
 
-    def best_move(
-        self, state: Array, *, order: Iterable[int] | None = None, max_nodes: int | None = None
-    ) -> int:
-        """The first action with the best score, by number or in `order`, which lists them all."""
+    def best_moves(self, state: Array, *, max_nodes: int | None = None) -> list[int]:
+        """The actions that share the best score."""
         position = _Position(self.game, state, self._limit(max_nodes))
-        order = range(self.game.noop()) if order is None else order
-        legal = [int(action) for action in order if position.moves[action]]
+        legal = [(action, move) for action, move in enumerate(position.moves) if move]
         if position.safe.bit_count() == 1 and not position.wins:
-            return next(action for action in legal if position.moves[action] == position.safe)
+            return [action for action, move in legal if move == position.safe]
         best = self._best_score(position, sum(position.moves))
-        return next(a for a in legal if self._bound(position, position.moves[a], best) >= best)
+        return [action for action, move in legal if self._bound(position, move, best) >= best]
 
     def _limit(self, max_nodes: int | None) -> int:
         if max_nodes is None:

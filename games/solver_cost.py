@@ -1,0 +1,52 @@
+"""How long the solver will take, to an order of magnitude, so that people hear of it up front."""
+
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+
+from .arrays import Array
+from .in_a_row import InARow
+from .keys import episode_keys
+from .positions_generator import plausible_positions
+from .solver import OverBudgetError, Solver
+
+NODES_PER_SECOND = 5_000_000
+TRIAL_NODES = 2_000_000
+TRIAL_GAMES, TRIAL_POSITIONS = 64, 8
+# How much harder each stone fewer makes a position, with gravity and without.
+GROWTH = {True: 1.8, False: 2.2}
+UNITS = {"years": 365 * 86_400, "days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+
+
+def seconds_by_stones(game: InARow) -> Array:
+    """The time to find the best moves of a typical position, by the number of stones in it.
+
+    Solves samples from the full board backwards for a moment, and extends the trend from there.
+    """
+    solver = Solver(game)
+    keys = episode_keys(0, np.arange(TRIAL_GAMES))
+    nodes = np.zeros(game.longest_game + 1)
+    for stones in reversed(range(game.longest_game)):
+        nodes[stones] = nodes[stones + 1] * GROWTH[game.gravity]
+        if solver.nodes < TRIAL_NODES:
+            found = plausible_positions(game, keys, range(stones, stones + 1), set())
+            nodes[stones] = _trial(solver, [state for _, state in islice(found, TRIAL_POSITIONS)])
+    return nodes[:-1] / NODES_PER_SECOND
+
+
+def _trial(solver: Solver, states: list[Array]) -> float:
+    """The mean nodes that they take. One that is given up counts for what it used."""
+    before = solver.nodes
+    for state in states:
+        with suppress(OverBudgetError):
+            solver.best_moves(state, max_nodes=TRIAL_NODES // TRIAL_POSITIONS * 2)
+    return (solver.nodes - before) / max(len(states), 1)
+
+
+def roughly(seconds: float) -> str:
+    """Such as "roughly 3 hours"."""
+    if seconds > 100 * UNITS["years"]:
+        return "centuries"
+    unit = next((unit for unit, size in UNITS.items() if seconds >= 2 * size), "seconds")
+    return f"roughly {float(f'{seconds / UNITS[unit]:.1g}'):.0f} {unit}"
