@@ -73,11 +73,9 @@ class ReplayBuffer:
         count = len(columns["last"])
         if count and not columns["last"][-1]:
             raise InputError("The buffer takes whole trajectories: the final row must be `last`.")
-        if columns["masks"].shape[1:] != self["masks"].shape[1:]:
-            raise InputError(
-                f"This buffer's masks have {self['masks'].shape[1]} entries with NoOp, "
-                f"not {columns['masks'].shape[-1]}."
-            )
+        for name, column in self._columns.items():
+            if (found := columns[name].shape) != (shape := (count, *column.shape[1:])):
+                raise InputError(f"The buffer takes {name!r} of shape {shape}, not {found}.")
         places = np.arange(self._written, self._written + count)[-self.capacity :]
         rows = places % self.capacity
         self.samplable -= int(self._has_target(rows[rows < len(self)]).sum())
@@ -123,6 +121,10 @@ class ReplayBuffer:
         return {"written": self._written, "columns": {name: self[name] for name in self._columns}}
 
     def set_state(self, state: State) -> None:
+        if (rows := len(state["columns"]["last"])) != min(state["written"], self.capacity):
+            raise InputError(
+                f"A stored buffer of {rows:,} rows doesn't fit a capacity of {self.capacity:,}."
+            )
         self._written = state["written"]
         for name in self._columns:
             self[name][:] = state["columns"][name]
