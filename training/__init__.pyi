@@ -1,8 +1,17 @@
+from .context import Context as Context
+from .episode_hooks import RewardsPerEpisode as RewardsPerEpisode
+from .episode_hooks import StepsPerEpisode as StepsPerEpisode
+from .episode_hooks import TimePerEpisode as TimePerEpisode
+from .episode_hooks import TotalRewardPerEpisode as TotalRewardPerEpisode
 from .episodes import play_episodes as play_episodes
 from .evaluation import evaluate as evaluate
+from .grading import grade as grade
 from .hooks import BatchHook as BatchHook
+from .hooks import Hook as Hook
 from .hooks import MultiAgentHook as MultiAgentHook
 from .loop import run as run
+from .periodic_hooks import DoEveryNEpisodes as DoEveryNEpisodes
+from .periodic_hooks import DoEveryNSteps as DoEveryNSteps
 from .providers import EpisodeParameters as EpisodeParameters
 from .providers import Provider as Provider
 from .stops import StopAfterNEpisodes as StopAfterNEpisodes

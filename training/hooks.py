@@ -1,17 +1,75 @@
 """Hooks: everything that watches a run."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from difflib import get_close_matches
+from typing import Any, Generic, TypeVar
 
 from ..games.arrays import State
+from ..games.errors import InputError, unknown, whole_number
+from .backlog import Backlog
 from .context import Context
-from .records import Episodes, PlayedStep, Starts, Step
+from .records import Episode, Episodes, Move, PlayedStep, Start, Starts, Step, Turn
 
 STAGES = ("pre_experiment", "pre_episode", "pre_act", "post_act", "post_episode", "post_experiment")
 
+SeatHook = TypeVar("SeatHook", bound="AnyHook")
 
-class BatchHook:
+
+class AnyHook(ABC):
+    """What `run` takes. To write one, subclass `Hook` or `BatchHook`."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name in dir(cls):
+            if _looks_like_a_stage(name) and name not in STAGES and callable(getattr(cls, name)):
+                raise InputError(
+                    f"{cls.__name__}: {unknown('stage', name, STAGES)} "
+                    "If it is a helper, start its name with an underscore."
+                )
+
+    @abstractmethod
+    def attach(self, context: Context) -> Iterator[tuple["BatchHook", Context]]:
+        """The batch hooks that a run should call for this one, each with its context."""
+
+    def get_state(self) -> State:
+        """What a checkpoint should keep of this hook."""
+        return {}
+
+    def set_state(self, state: State) -> None:  # noqa: B027
+        """Take back what `get_state` gave."""
+
+
+def _looks_like_a_stage(name: str) -> bool:
+    if name.startswith(("pre_", "post_", "on_")):
+        return True
+    return not name.startswith("_") and bool(get_close_matches(name.lower(), STAGES, cutoff=0.85))
+
+
+class Hook(AnyHook):
+    """Sees one whole episode at a time, in index order. Override only the stages that you need.
+
+    An episode is shown once it has ended, so read it from the records: `context.env` has moved on.
+    """
+
+    def pre_experiment(self, context: Context) -> None: ...
+
+    def pre_episode(self, context: Context, start: Start) -> None: ...
+
+    def pre_act(self, context: Context, turn: Turn) -> None: ...
+
+    def post_act(self, context: Context, move: Move) -> None: ...
+
+    def post_episode(self, context: Context, episode: Episode) -> None: ...
+
+    def post_experiment(self, context: Context) -> None: ...
+
+    def attach(self, context: Context) -> Iterator[tuple["BatchHook", Context]]:
+        yield _OneAtATime(self, context), context
+
+
+class BatchHook(AnyHook):
     """Sees each step of the whole batch as it happens. Override only the stages that you need."""
 
     def pre_experiment(self, context: Context) -> None: ...
@@ -26,40 +84,90 @@ class BatchHook:
 
     def post_experiment(self, context: Context) -> None: ...
 
-    def get_state(self) -> State:
-        return {}
-
-    def set_state(self, state: State) -> None: ...
-
     def attach(self, context: Context) -> Iterator[tuple["BatchHook", Context]]:
-        """The hooks that a run should call for this one, each with its context."""
         yield self, context
 
 
-class MultiAgentHook(BatchHook):
+class MultiAgentHook(AnyHook, Generic[SeatHook]):
     """A hook for each seat, which sees the run from that seat: `hook[seat]`."""
 
-    def __init__(self, hooks: Mapping[int, BatchHook]) -> None:
+    def __init__(self, hooks: Mapping[int, SeatHook]) -> None:
         self.hooks = dict(hooks)
 
-    def __getitem__(self, seat: int) -> BatchHook:
+    def __getitem__(self, seat: int) -> SeatHook:
         return self.hooks[seat]
 
     def attach(self, context: Context) -> Iterator[tuple[BatchHook, Context]]:
         for seat, hook in self.hooks.items():
-            yield from hook.attach(replace(context, seat=seat))
+            whole_number("A hook's seat", seat, 0, context.env.seats[-1])
+            yield from _attach(hook, replace(context, seat=seat))
+
+
+class _OneAtATime(BatchHook):
+    """Holds episodes back until their turn comes, and then takes a `Hook` through each."""
+
+    def __init__(self, hook: Hook, context: Context) -> None:
+        self._hook = hook
+        watches_moves = any(_overrides(hook, Hook, stage) for stage in ("pre_act", "post_act"))
+        self._backlog = Backlog(context.env, positions=watches_moves)
+
+    def pre_experiment(self, context: Context) -> None:
+        self._hook.pre_experiment(context)
+
+    def pre_episode(self, context: Context, starts: Starts) -> None:
+        self._backlog.start(starts)
+
+    def pre_act(self, context: Context, step: Step) -> None:
+        self._backlog.look(step)
+
+    def post_act(self, context: Context, step: PlayedStep) -> None:
+        self._backlog.play(step)
+
+    def post_episode(self, context: Context, episodes: Episodes) -> None:
+        self._backlog.end(episodes)
+        self._show(context, skip_unfinished=False)
+
+    def post_experiment(self, context: Context) -> None:
+        self._show(context, skip_unfinished=True)
+        self._hook.post_experiment(context)
+
+    def get_state(self) -> State:
+        return {"hook": self._hook.get_state(), "backlog": self._backlog.get_state()}
+
+    def set_state(self, state: State) -> None:
+        self._hook.set_state(state["hook"])
+        self._backlog.set_state(state["backlog"])
+
+    def _show(self, context: Context, *, skip_unfinished: bool) -> None:
+        for episode, moves in self._backlog.take(context.worker, skip_unfinished=skip_unfinished):
+            self._hook.pre_episode(context, Start(index=episode.index, worker=episode.worker))
+            for turn, move in moves:
+                if context.seat in (None, turn.seat):
+                    self._hook.pre_act(context, turn)
+                    self._hook.post_act(context, move)
+            self._hook.post_episode(context, episode)
+
+
+def _attach(hook: AnyHook, context: Context) -> Iterator[tuple[BatchHook, Context]]:
+    if not isinstance(hook, AnyHook):
+        raise InputError(f"Expected a hook, such as StepsPerEpisode(), not {hook!r}.")
+    return hook.attach(context)
+
+
+def _overrides(hook: AnyHook, base: type[AnyHook], stage: str) -> bool:
+    return getattr(getattr(hook, stage), "__func__", None) is not getattr(base, stage)
 
 
 class Stages:
     """A run's hooks, sorted by the stages that they override."""
 
-    def __init__(self, hooks: Sequence[BatchHook], context: Context) -> None:
-        self._attached = [pair for hook in hooks for pair in hook.attach(context)]
+    def __init__(self, hooks: Sequence[AnyHook], context: Context) -> None:
+        self._attached = [pair for hook in hooks for pair in _attach(hook, context)]
         self._calls = {
             stage: [
                 (getattr(hook, stage), view)
                 for hook, view in self._attached
-                if getattr(type(hook), stage) is not getattr(BatchHook, stage)
+                if _overrides(hook, BatchHook, stage)
             ]
             for stage in STAGES
         }

@@ -1,8 +1,11 @@
-"""The frozen records that a run shows to batch hooks. Their arrays are never changed afterwards."""
+"""The frozen records that hooks are shown: first for a `BatchHook`, then for a `Hook`.
 
-from dataclasses import dataclass
+Their arrays are never changed afterwards.
+"""
 
-from ..games.arrays import Bools, Floats, Ints
+from dataclasses import dataclass, field
+
+from ..games.arrays import Array, Bools, Floats, Ints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,3 +39,39 @@ class Episodes:
     moves: Ints  # [n, seats]: each seat's real moves
     returns: Floats  # [n, seats]
     terminated: Bools  # [n, seats]: False where the episode was truncated
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    """An episode that is about to begin."""
+
+    index: int
+    worker: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Turn:
+    """A seat that is about to make a real move."""
+
+    episode: int  # its index
+    seat: int
+    observation: Array
+    mask: Bools  # [actions]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Move(Turn):
+    action: int
+    rewards: tuple[float, ...]  # by seat; of moves made at once, the last one brings them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Episode(Start):
+    """An episode that has ended."""
+
+    seats: tuple[int, ...]  # who made each real move
+    actions: tuple[int, ...]  # by move
+    rewards: tuple[tuple[float, ...], ...]  # by move, then by seat
+    returns: tuple[float, ...]  # by seat
+    truncated: bool
+    seconds: float = field(compare=False)  # from its start to its end, shared with its batch
