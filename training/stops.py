@@ -2,14 +2,23 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator
 
 from ..games.arrays import State
-from ..games.errors import InputError, whole_number
+from ..games.errors import InputError, unknown, whole_number
 from .context import Context
+
+GRACE_SECONDS = 30.0
 
 
 class StopCondition(ABC):
     episode_limit: int | None = None  # no more episodes than this are started
+
+    @property
+    def label(self) -> str:
+        """What its state is saved under, when it is one of several."""
+        return type(self).__name__
 
     @abstractmethod
     def progress(self, context: Context) -> float:
@@ -57,3 +66,130 @@ class StopAfterNSeconds(StopCondition):
 
     def progress(self, context: Context) -> float:
         return context.counters.seconds / self.seconds
+
+
+class _MetricStop(StopCondition):
+    """Follows one of `Context.metrics`. It can't tell how far the run is until it is reached."""
+
+    def __init__(self, metric: str, lower_is_better: bool, grace_seconds: float) -> None:
+        self.metric, self.grace_seconds = metric, grace_seconds
+        self._sign = -1 if lower_is_better else 1
+
+    @property
+    def label(self) -> str:
+        return f"{super().label} {self._sign:+} {self.metric}"
+
+    def progress(self, context: Context) -> float:
+        if self.metric in context.metrics:
+            return float(self._satisfied(self._sign * context.metrics[self.metric], context))
+        if context.counters.seconds > self.grace_seconds:
+            fault = f"Nothing has reported {self.metric!r} in {self.grace_seconds:g} seconds."
+            hint = unknown("metric", self.metric, context.metrics) if context.metrics else ""
+            raise InputError(f"{fault} {hint}".strip())
+        return 0.0
+
+    @abstractmethod
+    def _satisfied(self, merit: float, context: Context) -> bool:
+        """`merit` is the metric, negated if lower is better."""
+
+
+class StopAtTarget(_MetricStop):
+    """Stops once a metric reaches `value`. It is an error if none comes in `grace_seconds`."""
+
+    def __init__(
+        self,
+        metric: str,
+        value: float,
+        *,
+        lower_is_better: bool = False,
+        grace_seconds: float = GRACE_SECONDS,
+    ) -> None:
+        super().__init__(metric, lower_is_better, grace_seconds)
+        if not math.isfinite(value):
+            raise InputError(f"A target must be a finite number, not {value}.")
+        self.value = value
+
+    def _satisfied(self, merit: float, context: Context) -> bool:
+        return merit >= self._sign * self.value
+
+
+class StopOnPlateau(_MetricStop):
+    """Stops after `patience` steps in which a metric never beat its best by more than `margin`."""
+
+    def __init__(
+        self,
+        metric: str,
+        patience: int,
+        *,
+        margin: float = 0.0,
+        lower_is_better: bool = False,
+        grace_seconds: float = GRACE_SECONDS,
+    ) -> None:
+        super().__init__(metric, lower_is_better, grace_seconds)
+        self.patience, self.margin = whole_number("patience", patience, 1), margin
+        self._best: float | None = None
+        self._best_at = 0
+
+    def _satisfied(self, merit: float, context: Context) -> bool:
+        steps = context.counters.steps
+        if not math.isnan(merit) and (self._best is None or merit > self._best + self.margin):
+            self._best, self._best_at = merit, steps
+        return steps - self._best_at >= self.patience
+
+    def get_state(self) -> State:
+        return {"best": self._best, "best_at": self._best_at}
+
+    def set_state(self, state: State) -> None:
+        self._best, self._best_at = state["best"], state["best_at"]
+
+
+class _Several(StopCondition):
+    def __init__(self, *conditions: StopCondition) -> None:
+        if not conditions or not all(isinstance(each, StopCondition) for each in conditions):
+            raise InputError(f"{type(self).__name__} takes one or more stop conditions.")
+        self.conditions = conditions
+
+    def get_state(self) -> State:
+        return {label: condition.get_state() for label, condition in self._labelled()}
+
+    def set_state(self, state: State) -> None:
+        # A resumed run may have gained or lost conditions.
+        for label, condition in self._labelled():
+            if label in state:
+                condition.set_state(state[label])
+
+    def _labelled(self) -> Iterator[tuple[str, StopCondition]]:
+        seen: Counter[str] = Counter()
+        for condition in self.conditions:
+            seen[condition.label] += 1
+            yield f"{condition.label} #{seen[condition.label]}", condition
+
+
+class StopWhenAny(_Several):
+    """Stops at the first condition that is reached. The run is as far as the furthest."""
+
+    def __init__(self, *conditions: StopCondition) -> None:
+        super().__init__(*conditions)
+        limits = [each.episode_limit for each in conditions if each.episode_limit]
+        self.episode_limit = min(limits, default=None)
+
+    def progress(self, context: Context) -> float:
+        return max(each.progress(context) for each in self.conditions)
+
+    def reached(self, context: Context) -> bool:
+        return any(each.reached(context) for each in self.conditions)
+
+
+class StopWhenAll(_Several):
+    """Stops when every condition holds at once. The run is as far as the one furthest behind."""
+
+    def __init__(self, *conditions: StopCondition) -> None:
+        super().__init__(*conditions)
+        limits = [each.episode_limit for each in conditions if each.episode_limit]
+        self.episode_limit = max(limits) if len(limits) == len(conditions) else None
+
+    def progress(self, context: Context) -> float:
+        return min(each.progress(context) for each in self.conditions)
+
+    def reached(self, context: Context) -> bool:
+        return all(each.reached(context) for each in self.conditions)

@@ -1,0 +1,206 @@
+"""Resolves a run's settings: defaults, the preset, files, a platform, `--set` and then flags."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, overload
+
+import yaml
+
+from ..agents.presets import USUAL_SECONDS, budget_seconds, preset
+from ..agents.settings import DQNSettings
+from ..games.errors import InputError, unknown
+from ..games.game import Game, Rules
+from ..games.registry import make_game
+from .config_builders import build_env, build_manager, build_provider, build_stop
+from .config_checks import find_faults
+from .config_files import Unquoted
+from .config_keys import Key, meaning
+from .config_layers import Entry, blame, from_file, from_override, from_tree, validated
+from .config_tree import Config, GameSettings, SeatSettings
+
+__all__ = [
+    "Config",
+    "as_yaml",
+    "build_env",
+    "build_manager",
+    "build_provider",
+    "build_stop",
+    "resolve",
+    "resolve_game",
+]
+
+Files = Sequence[str | Path] | None
+
+COUNTED_LIMITS = ("seconds", "steps", "episodes")
+PRESET_INPUTS = (("game",), ("limits",), ("threads",), ("agent", "network", "features"))
+BUILT_IN_WITH_COLON = re.compile(r"(minimax|mcts):\d+")
+
+
+def resolve(
+    game: str | Game | None = None,
+    *,
+    files: Files = (),
+    overrides: Sequence[str] | None = (),
+    platform: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    stored: Path | Mapping[str, Any] | None = None,
+) -> Config:
+    """The checked settings, with nothing left to depend on a preset or on the machine.
+
+    `options` are a command's flags by key, such as `{"seed": 1, "steps": None}`; None means not
+    given. `stored`, the settings of a run to resume, takes the preset's place.
+    """
+    entries = _given(game, files, overrides, platform) + _flags(options or {})
+    if stored is not None:
+        entries = _resumed(stored, entries) + entries
+    if isinstance(game, Game):
+        entries = from_tree({"game": dict(game.options)}, "GAME") + entries
+    rules = _game(entries)
+    entries += from_tree({"game": dict(rules.options)}, "GAME")
+    entries = _preset(rules, entries) + entries
+
+    config = validated(Config, entries)
+    for seat in map(str, config.seats):
+        own = [each for each in entries if not {*each.key[2:3]} & {*SeatSettings.model_fields}]
+        validated(DQNSettings, own, ("agent",), ("seats", seat))
+    for key, problem in find_faults(config, rules):
+        raise blame(entries, key, problem)
+    if config.limits.unlimited:
+        config = config.updated({"limits": {"seconds": USUAL_SECONDS}})
+    return config.updated({"workers": 1}) if config.debug else config
+
+
+@overload
+def resolve_game(
+    game: str,
+    *,
+    files: Files = (),
+    overrides: Sequence[str] | None = (),
+    platform: str | None = None,
+) -> Rules: ...
+@overload
+def resolve_game(
+    game: None,
+    *,
+    files: Files = (),
+    overrides: Sequence[str] | None = (),
+    platform: str | None = None,
+) -> Rules | None: ...
+def resolve_game(
+    game: str | None,
+    *,
+    files: Files = (),
+    overrides: Sequence[str] | None = (),
+    platform: str | None = None,
+) -> Rules | None:
+    """Just the game with its options, or None if nothing speaks of one."""
+    entries = _given(game, files, overrides, platform)
+    return _game(entries) if any(entry.within("game") for entry in entries) else None
+
+
+def as_yaml(config: Config) -> str:
+    """Text that, as a `--config` file, resolves to the same settings."""
+    return yaml.dump(config.model_dump(mode="json"), Dumper=_Dumper, sort_keys=False, width=100)
+
+
+def _given(
+    game: str | Game | None, files: Files, overrides: Sequence[str] | None, platform: str | None
+) -> list[Entry]:
+    written = [entry for file in files or () for entry in from_file(Path(file))]
+    typed = [entry for override in overrides or () for entry in from_override(override)]
+    chosen = [] if platform is None else _profile(platform, written + typed)
+    name = game.name if isinstance(game, Game) else game
+    return written + chosen + typed + (from_tree({"game": name}, "GAME") if name else [])
+
+
+def _profile(platform: str, entries: list[Entry]) -> list[Entry]:
+    profiles = [entry for entry in entries if entry.within("platforms") and len(entry.key) > 1]
+    names = dict.fromkeys(entry.key[1] for entry in profiles)
+    if not names:
+        raise InputError(f"--platform needs a --config file with a section platforms.{platform}.")
+    if platform not in names:
+        raise unknown("platform", platform, names)
+    return [
+        entry._replace(key=entry.key[2:])
+        for entry in profiles
+        if entry.key[1] == platform and entry.key[2:]
+    ]
+
+
+def _flags(options: Mapping[str, Any]) -> list[Entry]:
+    return [
+        entry
+        for key, value in options.items()
+        if value is not None and value is not False
+        for entry in from_tree(
+            {f"limits.{key}" if key in COUNTED_LIMITS else key: value},
+            f"--{key.rpartition('.')[2].replace('_', '-')}",
+        )
+    ]
+
+
+def _resumed(stored: Path | Mapping[str, Any], given: list[Entry]) -> list[Entry]:
+    """The stored entries that still hold."""
+    old = from_file(stored) if isinstance(stored, Path) else from_tree(stored, "The run's settings")
+    named_again = set(_modules(given))
+    for key, module in _modules([e for e in old if e.key not in {new.key for new in given}]):
+        if (key, module) not in named_again:
+            raise InputError(
+                f"The run uses {module!r}, and a run folder never causes an import. "
+                f"To allow it, add: --set {'.'.join(key)}={module}"
+            )
+    dropped: list[Key] = [("debug",), ("platforms",)]
+    counted = [("limits", name) for name in COUNTED_LIMITS]
+    if any(entry.key in counted for entry in given):
+        dropped += counted
+    return [entry for entry in old if not any(entry.within(*key) for key in dropped)]
+
+
+def _modules(entries: list[Entry]) -> Iterator[tuple[Key, str]]:
+    """The games and agents that could name a module to import."""
+    for key, value, _ in entries:
+        match key:
+            case ("game", "name") | ("seats", _, "kind") | ("guests", _) | ("log", "opponents"):
+                for name in map(str, value if isinstance(value, list) else [value]):
+                    if ":" in name and not BUILT_IN_WITH_COLON.fullmatch(name):
+                        yield key, name
+
+
+def _game(entries: list[Entry]) -> Rules:
+    names = [entry for entry in entries if entry.key == ("game", "name")]
+    if not names:
+        raise InputError("Name a game, such as connect4.")
+    game = validated(GameSettings, entries, ("game",))
+    rules = make_game(game.name)
+    if names[-1].source == "GAME" and names[1:] and names[-2].value != game.name:
+        raise InputError(f"{names[-2].source}: the game is {names[-2].value}, not {game.name}.")
+    try:
+        return make_game(game.name, **game.options) if game.options else rules
+    except InputError as error:
+        named = [option for option in game.options if option in str(error)]
+        raise blame(entries, ("game", *[*named, *game.options][:1]), str(error)) from None
+
+
+def _preset(game: Game, entries: list[Entry]) -> list[Entry]:
+    """The layer that suits the final game and limits, and yet lies under the others."""
+    inputs = [entry for entry in entries if any(entry.within(*key) for key in PRESET_INPUTS)]
+    outline = validated(Config, inputs)
+    limits = {name: getattr(outline.limits, name) for name in COUNTED_LIMITS}
+    if outline.limits.unlimited:
+        limits["seconds"] = USUAL_SECONDS
+    suited = preset(game, budget_seconds(game, **limits, threads=outline.threads))
+    # Seats that learn differently can't train one network.
+    own = {entry.key[2] for entry in entries if entry.within("seats") and len(entry.key) > 2}
+    share = suited.share_network and own <= {*SeatSettings.model_fields, "explorer"}
+    tree = {"agent": suited.agent.model_dump(), "batch": suited.batch}
+    return from_tree(tree | {"sharing": "network" if share else "none"}, "The preset")
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        quoted = meaning(Unquoted(text)) != text
+        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if quoted else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)

@@ -1,0 +1,118 @@
+"""Builds the parts of a run from its settings."""
+
+from typing import Any
+
+from ..agents.agent import Agent, LearningAgent
+from ..agents.manager import MultiAgentManager
+from ..games.env import Env
+from ..games.errors import InputError
+from ..games.registry import make
+from . import providers, stops
+from .config_tree import DQN, Config, GameChoice, ProviderSettings, SeatChoice
+
+
+def build_env(config: Config) -> Env:
+    return make(
+        config.game.name,
+        batch=config.batch,
+        seed=config.seed,
+        horizon=config.horizon,
+        **config.game.options,
+    )
+
+
+def build_manager(config: Config, env: Env) -> MultiAgentManager:
+    """This loads every seat's and guest's AGENT, so it imports any module that they name."""
+    from ..agents.dqn import DQNAgent
+
+    agents: list[Agent] = []
+    first: DQNAgent | None = None  # the first learner, with which the others share
+    for number in env.seats:
+        seat, seed = config.seat(number), _seed(config, number)
+        shared = first if seat.trains and config.sharing != "none" else None
+        if seat.kind != DQN:
+            agents.append(_loaded(seat.kind, env, seed=seed, train=seat.trains))
+        elif shared and config.sharing == "agent":
+            agents.append(shared)
+        else:
+            agent = DQNAgent(
+                env,
+                seed=seed,
+                settings=config.agent.updated(seat.changes),
+                share=shared,
+                train=seat.trains,
+                seat=number,
+                device=config.device,
+            )
+            agents.append(agent)
+            first = first or (agent if seat.trains else None)
+    guests = {
+        name: _loaded(config.guests[name], env, seed=_seed(config, place), train=False)
+        for place, name in enumerate(sorted(config.guests), len(agents))
+    }
+    return MultiAgentManager(agents, guests=guests)
+
+
+def build_stop(config: Config) -> stops.StopCondition:
+    limits = config.limits
+    conditions = [
+        limits.seconds and stops.StopAfterNSeconds(limits.seconds),
+        limits.steps and stops.StopAfterNSteps(limits.steps),
+        limits.episodes and stops.StopAfterNEpisodes(limits.episodes),
+        limits.target and stops.StopAtTarget(**dict(limits.target)),
+        limits.plateau and stops.StopOnPlateau(**dict(limits.plateau)),
+    ]
+    combine = stops.StopWhenAll if limits.when == "all" else stops.StopWhenAny
+    return combine(*(condition for condition in conditions if condition))
+
+
+def build_provider(config: Config) -> providers.Provider | None:
+    parts = [_provider(config, config.provider, None)] if config.provider else []
+    for number, seat in sorted(config.seats.items()):
+        if seat.provider:
+            parts.append(_provider(config, seat.provider, number))
+    return providers.CombinedProvider(*parts) if parts else None
+
+
+def _seed(config: Config, part: int) -> int:
+    """A seed for one part of a run, which no part of the runs with nearby seeds has."""
+    return (config.seed * 1009 + part) % 2**63
+
+
+def _loaded(name: str, env: Env, *, seed: int, train: bool) -> Agent:
+    from ..agents.loading import load
+
+    agent: Agent = load(name, game=env.game, seed=seed)
+    if isinstance(agent, LearningAgent):
+        agent.train = train
+    elif train:
+        raise InputError(f"A seat of kind {name} can't train.")
+    return agent
+
+
+def _provider(
+    config: Config, settings: ProviderSettings[Any], seat: int | None
+) -> providers.Provider:
+    """The game's provider, or that of `seat`."""
+    choices = [_parameters(choice, seat or 0) for choice in settings.choices]
+    if settings.kind == "random":
+        seed = _seed(config, -1 if seat is None else -2 - seat)
+        return providers.RandomProvider(choices, weights=settings.weights, seed=seed)
+    if settings.kind == "curriculum":
+        pupil = settings.pupil
+        if pupil is None:
+            seats = make(config.game.name, **config.game.options).seats
+            pupil = next((s for s in seats if s != seat and config.seat(s).trains), seat or 0)
+        return providers.Curriculum(
+            choices, pupil=pupil, pass_mark=settings.pass_mark, episodes=settings.episodes
+        )
+    return providers.ListProvider(choices)
+
+
+def _parameters(choice: GameChoice | SeatChoice, seat: int) -> providers.EpisodeParameters:
+    if isinstance(choice, GameChoice):
+        return providers.EpisodeParameters(opening=choice.opening, options=choice.options)
+    return providers.EpisodeParameters(
+        guests={} if choice.guest is None else {seat: choice.guest},
+        epsilon={} if choice.epsilon is None else {seat: choice.epsilon},
+    )

@@ -1,0 +1,59 @@
+"""Faults that lie between settings, or between a setting and the game."""
+
+from collections.abc import Iterator
+
+from ..games.errors import InputError, unknown
+from ..games.game import Rules
+from ..games.registry import make
+from .config_keys import Key
+from .config_tree import DQN, Config, GameChoice, SeatSettings
+
+Faults = Iterator[tuple[Key, str]]
+
+
+def find_faults(config: Config, game: Rules) -> Faults:
+    """Each key that is wrong, with the reason."""
+    seats = f"{game.name} has seats 0 to {game.seats[-1]}"
+    for number, seat in config.seats.items():
+        if number not in game.seats:
+            yield ("seats", str(number)), seats
+        yield from _seat_faults(config, seat, ("seats", str(number)))
+    providers = {("provider",): config.provider} | {
+        ("seats", str(number), "provider"): seat.provider for number, seat in config.seats.items()
+    }
+    for key, provider in providers.items():
+        if provider and provider.pupil not in (None, *game.seats):
+            yield (*key, "pupil"), seats
+    if config.provider:
+        yield from _start_faults(game, config.provider.choices)
+    for name in ("target", "plateau"):
+        if getattr(config.limits, name) and not config.log.enabled:
+            yield ("limits", name), "nothing reports a metric while log.enabled is false"
+
+
+def _seat_faults(config: Config, seat: SeatSettings, key: Key) -> Faults:
+    for name in seat.changes:
+        if seat.kind != DQN:
+            yield (*key, name), f"only a dqn seat has this setting, and this one is {seat.kind}"
+        elif config.sharing == "agent" and seat.trains:
+            yield (*key, name), "seats that share an agent have no settings of their own"
+    for choice in seat.provider.choices if seat.provider else ():
+        if choice.guest and choice.guest not in config.guests:
+            problem = f"add {choice.guest!r} to the section guests"
+            if config.guests:
+                problem = str(unknown("guest", choice.guest, config.guests))
+            yield (*key, "provider", "choices"), problem
+
+
+def _start_faults(game: Rules, choices: tuple[GameChoice, ...]) -> Faults:
+    """Tries each start, so that a bad one doesn't end the run when its turn comes."""
+    env = make(game)
+    for choice in choices:
+        try:
+            env.reset(options=[choice.options])
+            for action in choice.opening:
+                env.step([action])
+        except InputError as error:
+            yield ("provider", "choices"), str(error)
+        if env.done[0]:
+            yield ("provider", "choices"), f"the opening {list(choice.opening)} ends the game"

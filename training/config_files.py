@@ -1,0 +1,123 @@
+"""Reads settings files and `--set` values into plain dicts and lists."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..games.errors import InputError
+
+LARGEST_FILE = 1_000_000  # bytes
+MOST_VALUES, DEEPEST = 50_000, 32
+TOO_DEEP = f"settings nest at most {DEEPEST} deep"
+TOO_MANY = f"at most {MOST_VALUES:,} values are allowed"
+
+
+class Unquoted(str):
+    """Text whose meaning depends on the setting: `1e3` is a number of steps, but also a name."""
+
+    line: int | None = None
+
+
+def read_file(path: Path) -> dict[Any, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(LARGEST_FILE + 1)
+        if len(content) > LARGEST_FILE:
+            raise InputError(f"{path} is too large: the limit is {LARGEST_FILE:,} bytes.")
+        text = content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this isn't UTF-8 text.") from None
+    # The suffix only says what to try first, as `sparring config GAME > run.toml` writes YAML.
+    first = {".toml": tomllib.loads, ".json": json.loads}.get(path.suffix.lower(), _from_yaml)
+    faults = []
+    for parse in dict.fromkeys([first, _from_yaml, tomllib.loads]):
+        try:
+            tree = _parsed(parse, text, str(path))
+        except InputError as error:
+            faults.append(error)
+            continue
+        if not tree or isinstance(tree, dict):
+            return tree or {}
+        faults.append(InputError(f"{path} must hold keys with values, such as `seed: 1`."))
+    raise faults[0]
+
+
+def read_value(text: str, source: str) -> Any:
+    """What follows the `=` of `--set`. Only brackets and quotes need a parser."""
+    text = text.strip()
+    if text.startswith("(") and text.endswith(")"):
+        text = f"[{text[1:-1]}]"
+    if text.startswith(tuple("[{'\"")):
+        return _parsed(_from_yaml, text, source)
+    return Unquoted(text)
+
+
+def _parsed(parse: Callable[[str], Any], text: str, source: str) -> Any:
+    try:
+        tree = parse(text)
+        _check_size(tree)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{source}{line}: {error.problem}.") from None
+    except RecursionError:
+        raise InputError(f"{source}: {TOO_DEEP}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{source}: {str(error).splitlines()[0]}.") from None
+    return tree
+
+
+def _check_size(tree: Any) -> None:
+    """YAML's aliases let a few lines stand for a huge tree, or an endless one."""
+    level, count = [tree], 0
+    for _ in range(DEEPEST):
+        branches = [each for each in level if isinstance(each, dict | list)]
+        count += sum(map(len, branches))
+        if count > MOST_VALUES:
+            raise ValueError(TOO_MANY)
+        level = [
+            item for each in branches for item in (each.values() if type(each) is dict else each)
+        ]
+    if level:
+        raise ValueError(TOO_DEEP)
+
+
+class _Loader(yaml.SafeLoader):
+    """Guesses no types, as YAML 1.1 would take `1e-3` for text, `010` for 8 and `1:30` for 90."""
+
+    yaml_implicit_resolvers = {"<": [("tag:yaml.org,2002:merge", re.compile("<<$"))]}  # noqa: RUF012
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                problem = f"{key.value!r} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+        return node
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        super().flatten_mapping(node)
+        if len(node.value) > MOST_VALUES:
+            raise ValueError(TOO_MANY)
+
+    def construct_text(self, node: yaml.ScalarNode) -> str:
+        if node.style:
+            return self.construct_scalar(node)
+        text = Unquoted(self.construct_scalar(node))
+        text.line = node.start_mark.line + 1
+        return text
+
+
+_Loader.add_constructor("tag:yaml.org,2002:str", _Loader.construct_text)
+
+
+def _from_yaml(text: str) -> Any:
+    return yaml.load(text, _Loader)

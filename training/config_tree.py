@@ -1,0 +1,189 @@
+"""Every setting of a run, as one tree. A field's docstring is its documentation."""
+
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+
+import psutil
+from pydantic import ConfigDict, Field, JsonValue, model_validator
+
+from ..agents.settings import Count, DQNSettings, Settings, Share
+from ..games.env import LARGEST_BATCH
+from .checkpoint_settings import CheckpointSettings
+from .log_settings import LogSettings
+
+DQN = "dqn"
+
+Index = Annotated[int, Field(ge=0, lt=2**63)]
+Text = Annotated[str, Field(min_length=1)]
+
+
+def available_cores() -> int:
+    """The cores that this process may use, which under a scheduler aren't all of the machine's."""
+    process = psutil.Process()
+    pinned = hasattr(process, "cpu_affinity")  # macOS has no affinity
+    return len(process.cpu_affinity()) if pinned else psutil.cpu_count() or 1
+
+
+class GameSettings(Settings):
+    model_config = ConfigDict(extra="allow")
+
+    name: Text
+    """The game. Any other key in this section is one of its options, such as `rows`."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class MetricSettings(Settings):
+    metric: Text
+    """The name of a curve in the run's logs."""
+    lower_is_better: bool = False
+    """Whether the metric should fall, as a loss does."""
+
+
+class TargetSettings(MetricSettings):
+    value: float
+    """The value to reach."""
+
+
+class PlateauSettings(MetricSettings):
+    patience: Count
+    """The steps to wait for a new best value."""
+    margin: Annotated[float, Field(ge=0)] = 0.0
+    """A new best must beat the old by more than this."""
+
+
+class LimitSettings(Settings):
+    seconds: Annotated[float, Field(gt=0)] | None = None
+    """Time from the first move, with evaluation and saving. With no limit at all, 60."""
+    steps: Count | None = None
+    """Real moves, over all games and seats."""
+    episodes: Count | None = None
+    """Finished episodes."""
+    target: TargetSettings | None = None
+    """Stop when a metric reaches a value."""
+    plateau: PlateauSettings | None = None
+    """Stop when a metric no longer improves."""
+    when: Literal["any", "all"] = "any"
+    """Whether the first limit that is reached ends the run, or it waits for all of them."""
+
+    @property
+    def unlimited(self) -> bool:
+        return not (self.seconds or self.steps or self.episodes or self.target or self.plateau)
+
+
+class GameChoice(Settings):
+    opening: tuple[Index, ...] = ()
+    """Actions, counted from 0, that are played before any agent is asked."""
+    options: dict[str, JsonValue] = Field(default={})
+    """Options for the environment's reset."""
+
+
+class SeatChoice(Settings):
+    guest: Text | None = None
+    """One of `guests`, to play in place of the seat's own agent."""
+    epsilon: Share | None = None
+    """The seat's share of random moves, in place of its schedule."""
+
+
+Choice = TypeVar("Choice", GameChoice, SeatChoice)
+
+
+class ProviderSettings(Settings, Generic[Choice]):
+    kind: Literal["constant", "random", "list", "curriculum"]
+    """The only choice, a random one, each in turn by episode index, or each until it is passed."""
+    choices: Annotated[tuple[Choice, ...], Field(min_length=1)]
+    """What an episode can be given."""
+    weights: tuple[Annotated[float, Field(ge=0)], ...] | None = None
+    """For `random`: how likely each choice is. By default, all alike."""
+    pass_mark: float = 0.5
+    """For `curriculum`: the mean return that moves it on to the next choice."""
+    episodes: Annotated[int, Field(ge=1, le=10**6)] = 200
+    """For `curriculum`: the episodes in that mean."""
+    pupil: Index | None = None
+    """For `curriculum`: the seat whose return counts. By default the first other that trains."""
+
+    @model_validator(mode="after")
+    def _check_choices(self) -> Self:
+        if self.kind == "constant" and len(self.choices) > 1:
+            raise ValueError("a constant provider has just one choice")
+        if self.weights is not None and self.kind != "random":
+            raise ValueError("only a random provider has weights")
+        if self.weights is not None and (
+            len(self.weights) != len(self.choices) or not any(self.weights)
+        ):
+            raise ValueError("weights need one number for each choice, not all 0")
+        return self
+
+
+class SeatSettings(Settings):
+    model_config = ConfigDict(extra="allow")
+
+    kind: Text = DQN
+    """`dqn` for a new learner, or any AGENT, such as `random`, `minimax:4` or a run folder."""
+    train: bool | None = None
+    """Whether the seat learns. By default, only a `dqn` seat does."""
+    provider: ProviderSettings[SeatChoice] | None = None
+    """Changes this seat's agent or epsilon from one episode to the next."""
+
+    @property
+    def trains(self) -> bool:
+        return self.kind == DQN if self.train is None else self.train
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """Where this seat's agent differs from the section `agent`."""
+        return dict(self.model_extra or {})
+
+
+class EvaluationSettings(Settings):
+    against: tuple[Text, ...] = ()
+    """The opponents. By default `random`, `heuristic` and `minimax:4`, where the game has them."""
+    episodes: Count = 1000
+    """Episodes against each opponent."""
+    opening_moves: Index | None = None
+    """Random moves that start each pair of episodes. By default, what suits the game."""
+
+
+class Config(Settings):
+    game: GameSettings
+    """The game and its options."""
+    horizon: Count | None = None
+    """The most steps in an episode. It is then truncated, which learners don't take for an end."""
+    name: Text | None = None
+    """Part of the run folder's name."""
+    seed: Index = 0
+    """Fixes every random draw."""
+    threads: Annotated[int, Field(ge=1, le=4096)] = Field(default_factory=available_cores)
+    """Cores to train on. By default, all that the process may use."""
+    workers: Annotated[int, Field(ge=1, le=256)] = 1
+    """Processes that play the matches of `evaluate` and `tournament`."""
+    device: Text = "cpu"
+    """The torch device of the networks, such as `cuda`."""
+    debug: bool = False
+    """Use one process, and check every step of training."""
+    batch: Annotated[int, Field(ge=1, le=LARGEST_BATCH)] = 1
+    """Games played at once. The preset chooses it."""
+    sharing: Literal["none", "network", "agent"] = "none"
+    """What the `dqn` seats that train have in common. The preset chooses it."""
+    limits: LimitSettings = LimitSettings()
+    """When training stops."""
+    agent: DQNSettings = DQNSettings()
+    """The learner in every `dqn` seat. The preset changes these defaults."""
+    seats: dict[Index, SeatSettings] = Field(default={})
+    """Single seats, counted from 0. A seat also takes any key of `agent`, for itself alone."""
+    guests: dict[str, Text] = Field(default={})
+    """AGENTs, under names of your choice, that a seat's provider may call in. They don't learn."""
+    provider: ProviderSettings[GameChoice] | None = None
+    """Changes the game's opening or reset options from one episode to the next."""
+    evaluation: EvaluationSettings = EvaluationSettings()
+    """Defaults for `evaluate` and `tournament`."""
+    checkpoints: CheckpointSettings = CheckpointSettings()
+    """When a run saves itself, and what it keeps."""
+    log: LogSettings = LogSettings()
+    """A run's curves."""
+    platforms: dict[str, dict[str, Any]] = Field(default={})
+    """Profiles for `--platform NAME`. Each holds any of the other settings."""
+
+    def seat(self, seat: int) -> SeatSettings:
+        return self.seats.get(seat, SeatSettings())
