@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..agents.settings import Settings
+from ..agents.settings import Count, Settings
 
 
 class LogSettings(Settings):
@@ -12,13 +12,15 @@ class LogSettings(Settings):
     """Write the curves as JSON lines. Without them, stop conditions have no metrics to follow."""
     tensorboard: bool = True
     """Also write them as TensorBoard events."""
-    points: Annotated[int, Field(ge=1, le=100_000)] = 200
-    """The most points that a training curve gets, evenly spread over the run."""
-    evaluations: Annotated[int, Field(ge=0, le=10_000)] = 20
-    """The most times that the agent is evaluated. A short run has fewer, to keep them cheap."""
+    every: Count | None = None
+    """Steps between points. By default 16 moves of every game, and more as the run goes on."""
+    evaluate: bool = True
+    """Play the opponents at the start, at the end and along the way."""
+    evaluate_every: Count | None = None
+    """Steps between evaluations. By default, enough to keep them near 1% of the run's time."""
     opponents: Annotated[tuple[str, ...], Field(max_length=16)] | None = None
-    """Whom it plays then. By default `random`, and `heuristic` in a game that has it."""
-    episodes: Annotated[int, Field(ge=2, le=100_000)] = 200
-    """Episodes against each opponent in an evaluation."""
+    """By default `random`, and `heuristic` in a game that has it."""
+    episodes: Annotated[int, Field(ge=2, le=100_000)] | None = None
+    """Episodes against each opponent. By default 200, or 16 in a PettingZoo or Gymnasium game."""
     grade: bool = True
-    """Also grade its moves against perfect play, in a game with ready solved positions."""
+    """At those times, also grade the moves, in a game that has a ready set of solved positions."""

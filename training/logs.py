@@ -1,0 +1,150 @@
+"""The hook that measures a run and writes its curves. When it does so depends only on steps."""
+
+import sys
+import time
+from copy import copy
+from math import isfinite
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from ..games.arrays import State
+from .context import Context, Counters
+from .curves import AXES
+from .examiner import Examiner
+from .hooks import BatchHook
+from .log_files import LogFiles
+from .log_settings import LogSettings
+from .records import Episodes, PlayedStep
+
+ROUNDS_A_POINT = 16  # moves of every game in the batch
+TRAINING_PER_EXAMINED_MOVE = 50
+POINT_SHARE, EXAMINATION_SHARE = 1 / 100, 1 / 20  # of the steps so far: a long run's gaps grow
+RECENT_GAMES = 1000  # among which variety is measured
+HASH_FACTOR = 1_000_003
+
+
+def log_hooks(
+    folder: str | PathLike[str], settings: LogSettings, *, seed: int = 0, settings_text: str = ""
+) -> list[BatchHook]:
+    """What `run` needs to write curves to `folder`, and keep the latest in `context.metrics`."""
+    if not settings.enabled:
+        return []
+    files = LogFiles(Path(folder), tensorboard=settings.tensorboard, settings_text=settings_text)
+    return [_Log(files, settings, seed)]
+
+
+class _Log(BatchHook):
+    def __init__(self, files: LogFiles, settings: LogSettings, seed: int) -> None:
+        self._files, self._settings, self._seed = files, settings, seed
+        self._resumed: State | None = None
+
+    def pre_experiment(self, context: Context) -> None:
+        self._examiner = Examiner(context.manager, context.env, self._settings, self._seed)
+        self._window = _Window(context)
+        self._files.rewind(context.counters.steps)
+        if self._resumed:
+            self._next_point, self._next_examination = self._resumed["next"]
+            self._window.set_state(self._resumed["window"])
+            self._examiner.examine()  # loads its kernels before the clock starts
+            self._resumed = None
+        else:
+            self._write(context, examine=True)
+
+    def post_act(self, context: Context, step: PlayedStep) -> None:
+        self._window.add_step(step)
+        steps = context.counters.steps
+        if steps >= min(self._next_point, self._next_examination):
+            self._write(context, examine=steps >= self._next_examination)
+
+    def post_episode(self, context: Context, episodes: Episodes) -> None:
+        self._window.add_episodes(episodes)
+
+    def post_experiment(self, context: Context) -> None:
+        self._write(context, examine=True)
+
+    def get_state(self) -> State:
+        due = [self._next_point, self._next_examination]
+        return {"next": due, "window": self._window.get_state()}
+
+    def set_state(self, state: State) -> None:
+        self._resumed = state
+
+    def _write(self, context: Context, *, examine: bool) -> None:
+        counters, settings, steps = context.counters, self._settings, context.counters.steps
+        figures = _agents_figures(context) | self._window.close(counters)
+        usual_gap = ROUNDS_A_POINT * context.env.batch
+        self._next_point = _next(steps, settings.every, usual_gap, POINT_SHARE)
+        if examine:
+            results, moves = self._examiner.examine()
+            figures |= results
+            usual_gap = TRAINING_PER_EXAMINED_MOVE * moves or sys.maxsize
+            self._next_examination = _next(
+                steps, settings.evaluate_every, usual_gap, EXAMINATION_SHARE
+            )
+        axes = steps, counters.episodes, counters.seconds, time.time()
+        finite = {tag: float(figure) for tag, figure in figures.items() if isfinite(figure)}
+        point = self._files.add(dict(zip(AXES, axes, strict=True)) | finite)
+        context.metrics.update({tag: point[tag] for tag in finite})
+
+
+def _next(steps: int, every: int | None, usual_gap: int, share: float) -> int:
+    if every:
+        return (steps // every + 1) * every
+    return steps + max(usual_gap, int(steps * share))
+
+
+def _agents_figures(context: Context) -> dict[str, float]:
+    return {
+        f"seat_{seat}/{name}": figure
+        for learner in context.manager.learners
+        for seat, agent in enumerate(context.manager.agents)
+        if agent is learner
+        for name, figure in learner.metrics().items()
+    }
+
+
+class _Window:
+    """The training games since the last point."""
+
+    def __init__(self, context: Context) -> None:
+        self._since = context.counters.steps, context.counters.seconds
+        self._ended = 0
+        self._moves = np.zeros(len(context.env.seats))
+        self._returns = np.zeros(len(context.env.seats))
+        self._hashes = np.zeros(context.env.batch, np.int64)  # of the moves so far; they wrap round
+        self._recent = np.zeros(0, np.int64)  # the hashes of the latest games
+
+    def add_step(self, step: PlayedStep) -> None:
+        for actions in step.actions.T:
+            self._hashes *= HASH_FACTOR
+            self._hashes += actions + 1
+
+    def add_episodes(self, episodes: Episodes) -> None:
+        self._ended += len(episodes.games)
+        self._moves += episodes.moves.sum(axis=0)
+        self._returns += episodes.returns.sum(axis=0)
+        self._recent = np.concatenate([self._recent, self._hashes[episodes.games]])[-RECENT_GAMES:]
+        self._hashes[episodes.games] = 0
+
+    def close(self, counters: Counters) -> dict[str, float]:
+        """Its figures by tag. The next window starts here."""
+        figures = {}
+        steps, seconds = self._since
+        if counters.seconds > seconds:
+            figures["steps_per_second"] = (counters.steps - steps) / (counters.seconds - seconds)
+        if self._ended:
+            figures["episode_length"] = self._moves.sum() / self._ended
+            figures["variety"] = len(np.unique(self._recent)) / len(self._recent)
+            for seat, total in enumerate(self._returns):
+                figures[f"seat_{seat}/return"] = total / self._ended
+        self._since, self._ended = (counters.steps, counters.seconds), 0
+        self._moves[:] = self._returns[:] = 0
+        return figures
+
+    def get_state(self) -> State:
+        return dict(vars(self))
+
+    def set_state(self, state: State) -> None:
+        vars(self).update({name: copy(state[name]) for name in vars(self)})
