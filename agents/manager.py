@@ -111,7 +111,8 @@ class MultiAgentManager:
             return
         if finished := self._recorder.record(env, outcome, self._lineup):
             for place, learner in self._learners.items():
-                learner.remember(finished, finished.agents == place)
+                if (own := finished.agents == place).any():
+                    learner.remember(finished, own)
         for place, learner in self._learners.items():
             learner.learn(self._moves[place], progress)
             self._moves[place] = 0

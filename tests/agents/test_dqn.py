@@ -1,0 +1,250 @@
+"""How a DQN agent is built, what it stores, and what leaves its weights alone."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+from graph_game import END, GraphGame
+from plain_game import PlainGame
+from torch import nn
+
+from sparring.agents import DQNAgent, MultiAgentManager, RandomAgent
+from sparring.agents.explorers import DivergedError
+from sparring.games import InputError, make, make_game
+from sparring.games.native import NativeEnv
+from sparring.training import StopAfterNEpisodes, StopAfterNSteps, run
+from sparring.training.hooks import BatchHook
+from sparring.training.providers import EpisodeParameters, Provider
+
+GAME = make_game("tictactoe")
+BOARDS = GAME.observe(np.array([GAME.position(moves) for moves in ([], [0], [0, 1], [4, 0, 1])]))
+SMALL = {
+    "network": {"hidden": (16,)},
+    "explorer": {"start": 0.9, "end": 0.1, "steps": 400},
+    "batch_size": 32,
+    "replay_ratio": 1.5,
+    "buffer_size": 100,
+    "warm_up": 20,
+}
+
+
+@pytest.fixture(params=["fast", "textbook"])
+def estimator(request):
+    return request.param
+
+
+def small(game=GAME, **changes):
+    return DQNAgent(game, **SMALL | changes)
+
+
+def pair(**changes):
+    return [small(seed=seat, **changes) for seat in GAME.seats]
+
+
+def train(agents, *hooks, steps=400, env=None, **options):
+    env = env or make(agents[0].game, batch=8)
+    run(MultiAgentManager(agents), env, StopAfterNSteps(steps), *hooks, **options)
+    return agents
+
+
+def weights(*agents):
+    return [weight.tolist() for agent in agents for weight in agent.network.parameters()]
+
+
+def linear(outputs, inputs=18):
+    return nn.Sequential(nn.Flatten(), nn.Linear(inputs, outputs))
+
+
+def constant(*values):
+    module = linear(len(values))
+    module[1].weight.data[:], module[1].bias.data[:] = 0, torch.tensor(values)
+    return module
+
+
+class AfterEachStep(BatchHook):
+    def __init__(self, call):
+        self.call = call
+
+    def post_act(self, context, step):
+        self.call(context)
+
+
+def test_one_seed_gives_one_result_whatever_the_global_generators_hold(estimator):
+    results = []
+    for global_seed, env_seed in (1, 0), (2, 0), (1, 1):
+        untouched = torch.manual_seed(global_seed).get_state()
+        agents = train(pair(estimator=estimator), env=make(GAME, batch=8, seed=env_seed))
+        assert torch.equal(torch.get_rng_state(), untouched)
+        results.append(weights(*agents))
+    assert results[0] == results[1] != results[2]
+
+
+def test_evaluation_and_questions_during_training_change_nothing(estimator):
+    def evaluate(context):
+        if context.counters.steps % 80 == 0:
+            run(context.manager, context.env, StopAfterNEpisodes(3))
+            context.manager.agents[0].compute_actions(BOARDS, explore=True)
+
+    watched = train(pair(estimator=estimator), AfterEachStep(evaluate))
+    assert weights(*watched) == weights(*train(pair(estimator=estimator)))
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_resumed_run_equals_an_uninterrupted_one(estimator, shared):
+    def agents():
+        first, second = pair(estimator=estimator, textbook={"target_every": 5})
+        return [first, DQNAgent(GAME, share=first, seed=1) if shared else second]
+
+    def keep(context):
+        context.request_state(lambda state: states.append(deepcopy(state)))
+
+    states = []
+    whole = train(agents(), AfterEachStep(keep), steps=600)
+    resumed = train(agents(), AfterEachStep(lambda _: None), steps=600, resume=states[43])
+    assert weights(*resumed) == weights(*whole)
+    assert resumed[1].metrics() == whole[1].metrics()
+
+
+def test_nothing_is_shared_unless_asked_for(estimator):
+    learner, twin = small(estimator=estimator), small(estimator=estimator, train=False)
+    before = weights(twin)
+    assert weights(learner) == before != weights(small(seed=1))
+    train([learner, twin])
+    assert weights(twin) == before != weights(learner)
+    assert len(twin.buffer) == 0
+
+
+def test_seats_that_share_a_network_keep_their_own_explorers_and_buffers():
+    first = small()
+    second = DQNAgent(GAME, share=first, explorer={"start": 0.5, "end": 0.5})
+    before = weights(first)
+    train([first, second])
+    assert weights(first) == weights(second) != before
+    assert first.metrics()["epsilon"] != second.metrics()["epsilon"] == 0.5
+    for seat, agent in enumerate([first, second]):
+        assert set(GAME.mover(agent.buffer["states"])) == {seat}
+
+
+def test_a_buffer_holds_its_seats_own_view_of_each_move_and_the_next():
+    agents = pair(buffer_size=1000)
+    actions = []
+
+    class Moves(BatchHook):
+        def post_act(self, context, step):
+            actions.append(step.actions[step.acting].item())
+
+    run(MultiAgentManager(agents), make("tictactoe"), StopAfterNEpisodes(1), Moves())
+    plain, seen = PlainGame("tictactoe", 3, 3, 3), []
+    for action in actions:
+        seen.append((plain.observe(plain.mover), np.isin(range(10), plain.legal())))
+        plain.play(action)
+    for seat, agent in enumerate(agents):
+        batch = agent.buffer.transitions(np.arange(len(agent.buffer)))
+        boards, masks = map(np.array, zip(*seen[seat::2], strict=True))
+        np.testing.assert_equal((GAME.observe(batch.states), batch.masks), (boards, masks))
+        np.testing.assert_equal(GAME.observe(batch.next_states[:-1]), boards[1:])
+        np.testing.assert_equal(batch.next_masks[:-1], masks[1:])
+        assert batch.actions.tolist() == actions[seat::2]
+        assert (batch.rewards[-1], batch.terminal[-1]) == (plain.rewards()[seat], True)
+
+
+def test_an_environment_may_reuse_its_arrays(estimator):
+    class Thrifty(NativeEnv):
+        def __init__(self, game, batch):
+            super().__init__(game, batch=batch)
+            self.shown = self._states.copy(), self._masks.copy()
+
+        def states(self, seat=None):
+            self.shown[0][:] = self._states
+            return self.shown[0]
+
+        def rule_masks(self, seat=None):
+            self.shown[1][:] = self._masks
+            return self.shown[1]
+
+    thrifty = train(pair(estimator=estimator), env=Thrifty(GAME, 8))
+    assert weights(*thrifty) == weights(*train(pair(estimator=estimator)))
+
+
+def test_an_episode_in_which_a_learner_never_moves_is_passed_over(estimator):
+    class Decided(Provider):
+        def parameters(self, episode):
+            return EpisodeParameters(opening=[0, 3, 1, 4, 2])
+
+    agents = train(pair(estimator=estimator), steps=80, provider=Decided())
+    assert [len(agent.buffer) for agent in agents] == [0, 0]
+
+
+def test_learning_waits_for_the_warm_up_and_then_keeps_the_replay_ratio(estimator):
+    game = GraphGame({"a": (0, (END, 1))}, players=1)
+    module, trained = linear(2, 2), []
+    module.register_forward_hook(
+        lambda _, __, rows: trained.append(len(rows)) if rows.requires_grad else None
+    )
+    agent = small(game, network=module, estimator=estimator, batch_size=8, replay_ratio=2)
+    train([agent], steps=19, env=make(game))
+    assert trained == []
+    train([agent], steps=40, env=make(game))
+    assert trained == [8] * 10
+
+
+@pytest.mark.parametrize("values", [[0] * 10, [-np.inf] * 9 + [0], [3e38] * 10])
+def test_play_is_greedy_by_default_with_ties_to_the_lowest_legal_action(values):
+    agent = small(network=constant(*values))
+    assert agent.compute_actions(BOARDS).tolist() == [0, 1, 2, 2]
+
+
+def test_asked_to_explore_it_uses_epsilon_as_training_left_it():
+    agent = small(explorer={"start": 1, "end": 0.45, "steps": 50})
+    train([agent, RandomAgent(GAME)])
+    boards = BOARDS[[0] * 2000]
+    (best,) = set(agent.compute_actions(boards))
+    assert (agent.compute_actions(boards, explore=True) != best).mean() == pytest.approx(0.4, 0.1)
+
+
+def test_waiting_costs_no_network_call():
+    module, rows = linear(10), []
+    agent = small(network=module)
+    module.register_forward_hook(lambda _, __, values: rows.append(len(values)))
+    manager = MultiAgentManager([agent, RandomAgent(GAME)])
+    run(manager, make(GAME), StopAfterNSteps(4), train=False)
+    assert agent.compute_action({"observation": BOARDS[1], "action_mask": [0] * 9}) == GAME.noop()
+    assert rows == [1, 1]
+
+
+def test_nan_stops_the_run_with_a_clear_error(estimator):
+    with pytest.raises(DivergedError, match="NaN"):
+        train(pair(estimator=estimator, network=constant(*[np.nan] * 10)))
+
+
+def test_an_infinite_reward_stops_the_run_before_it_spoils_the_weights(estimator):
+    agent = small(GraphGame({"a": (0, (END, np.inf))}, players=1), estimator=estimator)
+    before = weights(agent)
+    with pytest.raises(DivergedError, match="rewards are finite"):
+        train([agent])
+    assert weights(agent) == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"network": linear(9)}, "needs 10 outputs, NoOp included"),
+        ({"network": linear(10, inputs=84)}, "can't take observations"),
+        ({"buffer_size": 10**12}, "GB"),
+        ({"buffer_size": 10}, "warm_up"),
+        ({"batchsize": 32}, "Did you mean 'batch_size'"),
+        ({"explorer": {"end": 2}}, r"explorer\.end"),
+        ({"explorer": {"schedule": "exponential", "end": 0}}, "above 0"),
+    ],
+)
+def test_a_bad_agent_is_refused_when_it_is_built(changes, message):
+    with pytest.raises(InputError, match=message):
+        small(**changes)
+
+
+def test_agents_that_share_a_network_must_agree():
+    with pytest.raises(InputError, match="'batch_size'"):
+        DQNAgent(GAME, share=small(), batch_size=7)
+    with pytest.raises(InputError, match="the other's game"):
+        DQNAgent(make_game("connect4"), share=small())
