@@ -1,21 +1,23 @@
 """Resolves a run's settings: defaults, the preset, files, a platform, `--set` and then flags."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
 import yaml
 
+from ..agents.builtin import is_builtin
 from ..agents.presets import USUAL_SECONDS, budget_seconds, preset
+from ..agents.run_folders import newest_run
 from ..agents.settings import DQNSettings
 from ..games.errors import InputError, unknown
 from ..games.game import Game, Rules
-from ..games.registry import make_game
+from ..games.registry import GAMES, make_game
+from ..games.user_code import names_factory
 from .config_builders import build_env, build_manager, build_provider, build_stop
 from .config_checks import find_faults
 from .config_files import Unquoted
-from .config_keys import Key, meaning
+from .config_keys import meaning
 from .config_layers import Entry, blame, from_file, from_override, from_tree, validated
 from .config_tree import Config, GameSettings, SeatSettings
 
@@ -34,7 +36,6 @@ Files = Sequence[str | Path] | None
 
 COUNTED_LIMITS = ("seconds", "steps", "episodes")
 PRESET_INPUTS = (("game",), ("limits",), ("threads",), ("agent", "network", "features"))
-BUILT_IN_WITH_COLON = re.compile(r"(minimax|mcts):\d+")
 
 
 def resolve(
@@ -58,7 +59,7 @@ def resolve(
         entries = from_tree({"game": dict(game.options)}, "GAME") + entries
     rules = _game(entries)
     entries += from_tree({"game": dict(rules.options)}, "GAME")
-    entries = _preset(rules, entries) + entries
+    entries = _preset(rules, entries) + [_pinned(entry, rules) for entry in entries]
 
     config = validated(Config, entries)
     for seat in map(str, config.seats):
@@ -143,28 +144,38 @@ def _flags(options: Mapping[str, Any]) -> list[Entry]:
 def _resumed(stored: Path | Mapping[str, Any], given: list[Entry]) -> list[Entry]:
     """The stored entries that still hold."""
     old = from_file(stored) if isinstance(stored, Path) else from_tree(stored, "The run's settings")
-    named_again = set(_modules(given))
-    for key, module in _modules([e for e in old if e.key not in {new.key for new in given}]):
-        if (key, module) not in named_again:
-            raise InputError(
-                f"The run uses {module!r}, and a run folder never causes an import. "
-                f"To allow it, add: --set {'.'.join(key)}={module}"
-            )
-    dropped: list[Key] = [("debug",), ("platforms",)]
-    counted = [("limits", name) for name in COUNTED_LIMITS]
-    if any(entry.key in counted for entry in given):
-        dropped += counted
-    return [entry for entry in old if not any(entry.within(*key) for key in dropped)]
+    changed = {entry.key for entry in given}
+    counted = {("limits", name) for name in COUNTED_LIMITS}
+    dropped = {("debug",), ("platforms",), *(counted if changed & counted else ())}
+    kept = [entry for entry in old if not any(entry.within(*key) for key in dropped)]
+    for entry in (entry for entry in kept if entry.key not in changed and _may_import(entry)):
+        value = ",".join(_agent_names(entry)) or entry.value
+        raise InputError(
+            f"The run names {value!r}, and a run folder never causes an import. "
+            f"To allow it, add: --set {'.'.join(entry.key)}={value}"
+        )
+    return kept
 
 
-def _modules(entries: list[Entry]) -> Iterator[tuple[Key, str]]:
-    """The games and agents that could name a module to import."""
-    for key, value, _ in entries:
-        match key:
-            case ("game", "name") | ("seats", _, "kind") | ("guests", _) | ("log", "opponents"):
-                for name in map(str, value if isinstance(value, list) else [value]):
-                    if ":" in name and not BUILT_IN_WITH_COLON.fullmatch(name):
-                        yield key, name
+def _may_import(entry: Entry) -> bool:
+    if entry.key == ("game", "name"):
+        return str(entry.value) not in GAMES
+    return any(names_factory(name) and not is_builtin(name) for name in _agent_names(entry))
+
+
+def _agent_names(entry: Entry) -> list[str]:
+    """The AGENTs in an entry that training loads."""
+    match entry.key:
+        case ("seats", _, "kind") | ("guests", _) | ("log", "opponents"):
+            return list(map(str, entry.value if isinstance(entry.value, list) else [entry.value]))
+    return []
+
+
+def _pinned(entry: Entry, game: Game) -> Entry:
+    """`latest` as a path. Otherwise, on a resume, it would be the run itself."""
+    if entry.value == "latest" and _agent_names(entry) and (run := newest_run(game)):
+        return entry._replace(value=str(run))
+    return entry
 
 
 def _game(entries: list[Entry]) -> Rules:

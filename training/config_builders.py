@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..agents.agent import Agent, LearningAgent
+from ..agents.loading import load
 from ..agents.manager import MultiAgentManager
 from ..games.env import Env
 from ..games.errors import InputError
@@ -31,7 +32,7 @@ def build_manager(config: Config, env: Env) -> MultiAgentManager:
         seat, seed = config.seat(number), _seed(config, number)
         shared = first if seat.trains and config.sharing != "none" else None
         if seat.kind != DQN:
-            agents.append(_loaded(seat.kind, env, seed=seed, train=seat.trains))
+            agents.append(_loaded(seat.kind, env, seat=number, seed=seed, train=seat.trains))
         elif shared and config.sharing == "agent":
             agents.append(shared)
         else:
@@ -47,7 +48,7 @@ def build_manager(config: Config, env: Env) -> MultiAgentManager:
             agents.append(agent)
             first = first or (agent if seat.trains else None)
     guests = {
-        name: _loaded(config.guests[name], env, seed=_seed(config, place), train=False)
+        name: _loaded(config.guests[name], env, seed=_seed(config, place))
         for place, name in enumerate(sorted(config.guests), len(agents))
     }
     return MultiAgentManager(agents, guests=guests)
@@ -79,10 +80,10 @@ def _seed(config: Config, part: int) -> int:
     return (config.seed * 1009 + part) % 2**63
 
 
-def _loaded(name: str, env: Env, *, seed: int, train: bool) -> Agent:
-    from ..agents.loading import load
-
-    agent: Agent = load(name, game=env.game, seed=seed)
+def _loaded(
+    name: str, env: Env, *, seed: int, seat: int | None = None, train: bool = False
+) -> Agent:
+    agent = load(name, game=env, seat=seat, seed=seed)
     if isinstance(agent, LearningAgent):
         agent.train = train
     elif train:

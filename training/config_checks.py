@@ -38,6 +38,8 @@ def _seat_faults(config: Config, seat: SeatSettings, key: Key) -> Faults:
         elif config.sharing == "agent" and seat.trains:
             yield (*key, name), "seats that share an agent have no settings of their own"
     for choice in seat.provider.choices if seat.provider else ():
+        if choice.epsilon is not None and not seat.trains:
+            yield (*key, "provider", "choices"), "only a seat that trains has an epsilon"
         if choice.guest and choice.guest not in config.guests:
             problem = f"add {choice.guest!r} to the section guests"
             if config.guests:

@@ -116,7 +116,12 @@ class _Loader(yaml.SafeLoader):
         return text
 
 
-_Loader.add_constructor("tag:yaml.org,2002:str", _Loader.construct_text)
+_Loader.yaml_constructors = {
+    "tag:yaml.org,2002:str": _Loader.construct_text,
+    "tag:yaml.org,2002:seq": _Loader.construct_yaml_seq,
+    "tag:yaml.org,2002:map": _Loader.construct_yaml_map,
+    None: _Loader.construct_undefined,
+}
 
 
 def _from_yaml(text: str) -> Any:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches
+from difflib import SequenceMatcher
+from inspect import signature
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -10,6 +11,7 @@ from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 
 from ..agents.settings import DQNSettings, Settings
+from ..games.registry import GAMES
 from .config_files import Unquoted
 from .config_tree import Config, GameSettings, SeatSettings
 
@@ -17,6 +19,7 @@ Key = tuple[str, ...]
 
 NOTHING = ("", "~", "null")
 NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(e[+-]?\d+)?")
+SEAT = re.compile(r"0|[1-9][0-9]*")
 WORDS = {"none": None, "true": True, "false": False} | dict.fromkeys(NOTHING)
 
 
@@ -51,7 +54,7 @@ def type_at(key: Key) -> Any:
             fields = fields | DQNSettings.model_fields
         if part in fields:
             annotation = fields[part].annotation
-        elif get_origin(kind) is dict:
+        elif get_origin(kind) is dict and (get_args(kind)[0] is str or SEAT.fullmatch(part)):
             annotation = get_args(kind)[1]
         elif get_origin(kind) is tuple and part == "*":
             annotation = get_args(kind)[0]
@@ -74,34 +77,37 @@ def all_keys(annotation: Any = Config, above: Key = ()) -> Iterator[tuple[Key, F
         yield from all_keys(field.annotation, (*above, name))
 
 
-def nearest_key(key: Key) -> Key | None:
+def nearest_key(key: Key) -> Key:
     """The real key that a mistyped or misplaced one most likely stands for."""
     if key[0] == "platforms" and len(key) > 2:
-        return (*key[:2], *found) if (found := nearest_key(key[2:])) else None
-    seat = next((part for part in key if part.isdecimal()), "0")
-    real = [each for each, _ in (*all_keys(), *all_keys(DQNSettings, ("seats", "N")))]
-    real = [tuple(seat if part == "N" else part for part in each) for each in real]
-    key = tuple(part.lower() for part in key)
-    siblings = [each for each in real if each[:-1] == key[:-1]]
-    namesakes = [each for each in real if each[-1] == key[-1]]
-    for candidates, length, cutoff in [
-        (siblings, 1, 0.75),
-        (namesakes, None, 0),
-        (real, 1, 0.8),
-        (real, None, 0.6),
-        (siblings, 1, 0),
-    ]:
-        start = -length if length else 0
-        spelt = {".".join(each[start:]): each for each in reversed(candidates)}
-        for match in get_close_matches(".".join(key[start:]), spelt, 1, cutoff):
-            return spelt[match]
-    return None
+        return (*key[:2], *nearest_key(key[2:]))
+    seat = next((str(int(part)) for part in key if re.fullmatch(r"\d{1,3}", part)), "0")
+    fields = (*all_keys(), *all_keys(DQNSettings, ("seats", "N")))
+    real = [tuple(seat if part == "N" else part for part in each) for each, _ in fields]
+    real += [("game", option) for game in GAMES.values() for option in signature(game).parameters]
+
+    def likeness(candidate: Key) -> float:
+        initials = "".join(word[0] for word in candidate[-1].split("_"))
+        name = 1 if key[-1] == initials else _likeness(key[-1], candidate[-1])
+        return (
+            2 * name
+            + _likeness(".".join(key[:-1]), ".".join(candidate[:-1]))
+            - len(candidate) / 100
+        )
+
+    return max(real, key=likeness)
+
+
+def _likeness(typed: str, real: str) -> float:
+    return SequenceMatcher(None, typed[:100].lower(), real).ratio()
 
 
 def meaning(text: Unquoted, annotation: Any = Any) -> Any:
     """What a person means by `text`, in a setting of that type."""
     kind, word = bare(annotation), text.lower()
-    if kind is str or get_origin(kind) is Literal:
+    if get_origin(kind) is Literal and word in get_args(kind):
+        return word
+    if kind is str:
         return None if word in NOTHING and is_optional(annotation) else str(text)
     if not NUMBER.fullmatch(word):
         return WORDS.get(word, str(text))

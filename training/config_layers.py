@@ -57,7 +57,9 @@ def validated(model: type[Model], entries: list[Entry], *sections: Key) -> Model
     place = tuple(str(part) for part in fault["loc"] if part != "[key]")
     key = (*sections[-1], *place) if sections else place
     problem = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    if fault["type"] == "missing":
+    if fault["type"] in ("model_type", "dict_type"):
+        problem = "is a section, so it takes keys with values"
+    elif fault["type"] == "missing":
         problem, place = "must be given too", place[:-1]
     elif not isinstance(fault["input"], dict):
         problem += f" (got {fault['input']!r:.60})"
@@ -86,8 +88,10 @@ def _entries(value: Any, key: Key, origin: str, source: str) -> Iterator[Entry]:
         while isinstance(value, Mapping) and value:  # name a whole key, as `--set` would
             name, value = next(iter(value.items()))
             key = (*key, str(name))
-        hint = f" Did you mean {'.'.join(near)!r}?" if (near := nearest_key(key)) else ""
-        raise InputError(f"{source}: unknown setting {'.'.join(key)!r}.{hint}") from None
+        typed, nearest = ".".join(key), ".".join(nearest_key(key))
+        raise InputError(
+            f"{source}: unknown setting {typed!r}. Did you mean {nearest!r}?"
+        ) from None
     kind, is_list = bare(annotation), get_origin(bare(annotation)) is tuple
     if isinstance(value, Unquoted) and meaning(value, annotation) is None:
         value = None
