@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -35,10 +34,8 @@ class Backlog:
         self._env, self._positions = env, positions
         self._drafts: list[_Draft] = []
         self._playing: dict[int, _Draft] = {}  # by game
-        self._began = np.full(env.batch, perf_counter())
 
     def start(self, starts: Starts) -> None:
-        self._began[starts.games] = perf_counter()
         for index, game in zip(starts.index.tolist(), starts.games.tolist(), strict=True):
             self._playing[game] = _Draft(index, game)
             self._drafts.append(self._playing[game])
@@ -64,8 +61,7 @@ class Backlog:
 
     def end(self, episodes: Episodes) -> None:
         truncated = ~episodes.terminated.all(axis=1)
-        seconds = perf_counter() - self._began[episodes.games]
-        columns = episodes.games, episodes.returns, truncated, seconds
+        columns = episodes.games, episodes.returns, truncated, episodes.seconds
         for game, returns, cut, took in zip(*(each.tolist() for each in columns), strict=True):
             self._playing.pop(game).ending = {"returns": returns, "truncated": cut, "seconds": took}
 

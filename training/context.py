@@ -24,6 +24,8 @@ class Context:
     counters: Counters = field(default_factory=Counters)
     # The latest figures by name. Hooks write them, for logs and stop conditions to read.
     metrics: dict[str, float] = field(default_factory=dict)
+    # For a metric that is measured only now and then: the step at which it last was.
+    measured_at: dict[str, int] = field(default_factory=dict)
     worker: int = 0
     seat: int | None = None  # set for the hooks of a `MultiAgentHook`
     state_requests: list[Callable[[State], None]] = field(default_factory=list, repr=False)

@@ -13,7 +13,7 @@ from ..agents.manager import MultiAgentManager
 from ..games.env import Env
 from ..games.errors import InputError, whole_number
 from .context import Context
-from .hooks import BatchHook
+from .hooks import AnyHook, BatchHook
 from .loop import run
 from .playback import Played, show_to_hooks
 from .providers import Provider
@@ -38,7 +38,7 @@ def play_episodes(
     manager: MultiAgentManager,
     env: Env,
     episodes: int,
-    *hooks: BatchHook,
+    *hooks: AnyHook,
     provider: Provider | None = None,
     explore: bool = False,
     workers: int | Workers = 1,
@@ -143,12 +143,18 @@ class _Scribe(BatchHook):
             end
             for each in self._ends
             for end in zip(
-                each.index.tolist(), each.moves.tolist(), each.returns.tolist(), strict=True
+                each.index.tolist(),
+                each.moves.tolist(),
+                each.returns.tolist(),
+                each.seconds.tolist(),
+                strict=True,
             )
         )
         records, start = [], 0
-        for index, counts, returns in ends:
+        for index, counts, returns, seconds in ends:
             stop = start + sum(counts)
-            records.append(Played(index, worker, tuple(actions[start:stop]), tuple(returns)))
+            records.append(
+                Played(index, worker, tuple(actions[start:stop]), tuple(returns), seconds)
+            )
             start = stop
         return records

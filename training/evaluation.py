@@ -12,7 +12,7 @@ from ..games.in_a_row import InARow
 from .entrants import Player, Venue, arena, gather, names_of
 from .episode_files import MOST_WITH_TRANSITIONS, check_writable, write_log, write_transitions
 from .episodes import Progress, check_episodes, play_lineups
-from .hooks import BatchHook
+from .hooks import AnyHook
 from .pairing import Pairing
 from .playback import show_to_hooks
 from .scores import Match
@@ -64,7 +64,7 @@ def evaluate(
     explore: bool = False,
     workers: int | Workers = 1,
     batch: int | None = None,
-    hooks: Sequence[BatchHook] = (),
+    hooks: Sequence[AnyHook] = (),
     log: str | Path | None = None,
     transitions: str | Path | None = None,
     overwrite: bool = False,

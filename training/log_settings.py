@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ..agents.settings import Count, Settings
+from ..games.user_code import names_factory
 
 
 class LogSettings(Settings):
@@ -24,3 +25,11 @@ class LogSettings(Settings):
     """Episodes against each opponent. By default 200, or 16 in a PettingZoo or Gymnasium game."""
     grade: bool = True
     """At those times, also grade the moves, in a game that has a ready set of solved positions."""
+
+    @field_validator("opponents")
+    @classmethod
+    def _no_imports(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        # These are stored with the run, and resuming one must never import what it names.
+        if any(map(names_factory, names or ())):
+            raise ValueError("an opponent here can't be a module:factory")
+        return names

@@ -19,7 +19,7 @@ from .log_settings import LogSettings
 from .records import Episodes, PlayedStep
 
 ROUNDS_A_POINT = 16  # moves of every game in the batch
-TRAINING_PER_EXAMINED_MOVE = 50
+TRAINING_PER_EXAMINED_MOVE = 40
 POINT_SHARE, EXAMINATION_SHARE = 1 / 100, 1 / 20  # of the steps so far: a long run's gaps grow
 RECENT_GAMES = 1000  # among which variety is measured
 HASH_FACTOR = 1_000_003
@@ -42,11 +42,12 @@ class _Log(BatchHook):
 
     def pre_experiment(self, context: Context) -> None:
         self._examiner = Examiner(context.manager, context.env, self._settings, self._seed)
-        self._window = _Window(context)
+        self._window, self._measured_at = _Window(context), context.measured_at
         self._files.rewind(context.counters.steps)
         if self._resumed:
             self._next_point, self._next_examination = self._resumed["next"]
             self._window.set_state(self._resumed["window"])
+            self._measured_at.update(self._resumed["measured_at"])
             self._examiner.examine()  # loads its kernels before the clock starts
             self._resumed = None
         else:
@@ -66,7 +67,7 @@ class _Log(BatchHook):
 
     def get_state(self) -> State:
         due = [self._next_point, self._next_examination]
-        return {"next": due, "window": self._window.get_state()}
+        return {"next": due, "window": self._window.get_state(), "measured_at": self._measured_at}
 
     def set_state(self, state: State) -> None:
         self._resumed = state
@@ -87,6 +88,7 @@ class _Log(BatchHook):
         finite = {tag: float(figure) for tag, figure in figures.items() if isfinite(figure)}
         point = self._files.add(dict(zip(AXES, axes, strict=True)) | finite)
         context.metrics.update({tag: point[tag] for tag in finite})
+        context.measured_at.update(dict.fromkeys(finite, steps))
 
 
 def _next(steps: int, every: int | None, usual_gap: int, share: float) -> int:

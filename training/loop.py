@@ -11,7 +11,7 @@ from ..agents.manager import MultiAgentManager
 from ..games.arrays import State
 from ..games.env import Env
 from .context import Context, Counters
-from .hooks import BatchHook, Stages
+from .hooks import AnyHook, Stages
 from .providers import Provider
 from .records import PlayedStep, Step
 from .schedule import EpisodeSchedule
@@ -25,7 +25,7 @@ def run(
     manager: MultiAgentManager,
     env: Env,
     stop: StopCondition,
-    *hooks: BatchHook,
+    *hooks: AnyHook,
     provider: Provider | None = None,
     train: bool | None = None,
     explore: bool = False,

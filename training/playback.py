@@ -1,7 +1,7 @@
 """Finished episodes, and what can be had by putting them through the run loop again."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..agents.trajectories import Trajectories
 from ..games.arrays import Array, Bools
 from ..games.env import Env
 from .context import Context
-from .hooks import BatchHook
+from .hooks import AnyHook, BatchHook
 from .loop import run
 from .providers import EpisodeParameters, Provider
 from .records import Episodes, PlayedStep, Starts, Step
@@ -26,6 +26,7 @@ class Played:
     worker: int
     actions: tuple[int, ...]  # every real move in the order of play, the opening included
     returns: tuple[float, ...]  # by seat
+    seconds: float = field(default=0.0, compare=False)
 
 
 def show_to_hooks(
@@ -33,7 +34,7 @@ def show_to_hooks(
     manager: MultiAgentManager,
     env: Env,
     provider: Provider | None,
-    hooks: Sequence[BatchHook],
+    hooks: Sequence[AnyHook],
 ) -> None:
     """Take `hooks` through every stage of each episode in turn, as its worker saw them."""
     if hooks:
@@ -63,7 +64,7 @@ class _Script(LearningAgent, BatchHook):
         self.pieces: list[dict[str, Array]] = []
 
     def perform(
-        self, env: Env, provider: Provider | None, hooks: Sequence[BatchHook], *, train: bool
+        self, env: Env, provider: Provider | None, hooks: Sequence[AnyHook], *, train: bool
     ) -> None:
         manager = MultiAgentManager([self for _ in env.seats])
         stop = StopAfterNEpisodes(len(self._next))
@@ -108,11 +109,9 @@ class _Setting(Provider):
 
 
 class _AsItHappened(BatchHook):
-    """Shows a hook the episode's real worker and manager."""
+    """Shows a hook the episode's real worker, manager and duration."""
 
-    def __init__(
-        self, hook: BatchHook, played: Sequence[Played], manager: MultiAgentManager
-    ) -> None:
+    def __init__(self, hook: AnyHook, played: Sequence[Played], manager: MultiAgentManager) -> None:
         self._hook, self._played, self._manager = hook, played, manager
 
     def attach(self, context: Context) -> Iterator[tuple[BatchHook, Context]]:
@@ -132,7 +131,8 @@ class _AsItHappened(BatchHook):
         self._pass_on("post_act", context, step)
 
     def post_episode(self, context: Context, episodes: Episodes) -> None:
-        self._pass_on("post_episode", context, episodes)
+        seconds = np.array([self._played[context.counters.started - 1].seconds])
+        self._pass_on("post_episode", context, replace(episodes, seconds=seconds))
 
     def post_experiment(self, context: Context) -> None:
         self._pass_on("post_experiment", context)

@@ -39,6 +39,7 @@ class Episodes:
     moves: Ints  # [n, seats]: each seat's real moves
     returns: Floats  # [n, seats]
     terminated: Bools  # [n, seats]: False where the episode was truncated
+    seconds: Array  # [n]: on the clock, from each one's start to its end
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,4 +75,4 @@ class Episode(Start):
     rewards: tuple[tuple[float, ...], ...]  # by move, then by seat
     returns: tuple[float, ...]  # by seat
     truncated: bool
-    seconds: float = field(compare=False)  # from its start to its end, shared with its batch
+    seconds: float = field(compare=False)  # on the clock; a batch's episodes overlap

@@ -1,6 +1,7 @@
 """Which episode each game of the batch is playing, and how it has gone so far."""
 
 from collections.abc import Sequence
+from time import perf_counter
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class EpisodeSchedule:
         self.playing = np.full(context.env.batch, -1)  # each game's episode index
         self._moves = np.zeros(shape, np.int64)
         self._returns = np.zeros(shape, np.float32)
+        self._began = np.full(context.env.batch, perf_counter())
         self._key_offset = context.manager.episodes_trained if context.manager.learners else 0
 
     def start_episodes(self) -> Starts | None:
@@ -40,6 +42,7 @@ class EpisodeSchedule:
             options = [each.options for each in chosen]
         env.reset(games, keys=episode_keys(env.seed, luck + self._key_offset), options=options)
         self.playing[games], self._moves[games], self._returns[games] = index, 0, 0
+        self._began[games] = perf_counter()
         counters.started += len(games)
         if manager.learners:
             manager.episodes_trained += len(games)
@@ -60,6 +63,7 @@ class EpisodeSchedule:
             moves=self._moves[games],
             returns=self._returns[games],
             terminated=outcome.terminated[games],
+            seconds=perf_counter() - self._began[games],
         )
         if self._provider:
             self._provider.observe(episodes)

@@ -131,7 +131,7 @@ class StopOnPlateau(_MetricStop):
         self._best_at = 0
 
     def _satisfied(self, merit: float, context: Context) -> bool:
-        steps = context.counters.steps
+        steps = context.measured_at.get(self.metric, context.counters.steps)
         if not math.isnan(merit) and (self._best is None or merit > self._best + self.margin):
             self._best, self._best_at = merit, steps
         return steps - self._best_at >= self.patience
