@@ -9,11 +9,10 @@ from ..games.arrays import Array, Ints, Keys
 from ..games.env import Env
 from ..games.game import Game
 from ..games.solver import Solver
-from ..games.solver_cost import roughly, seconds_by_stones
+from ..games.solver_cost import WORTH_A_WARNING, roughly, seconds_by_stones
 from .baseline import Baseline
 
 POSITIONS_REMEMBERED = 2**16  # matches meet the earliest and hardest ones again and again
-WORTH_A_WARNING = 30  # seconds
 
 
 class PerfectAgent(Baseline):

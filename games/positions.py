@@ -28,7 +28,7 @@ LARGEST_FILE = 50 * 2**20  # bytes: about a million positions
 FIELD = re.compile(r"""[^\s,;|"']+""")
 MOVES = re.compile(r"-|[0-9]+(-[0-9]+)*")
 SCORE = re.compile(r"[+-]?[0-9]{1,9}(\.0*)?|[xX]")
-WORD = re.compile(r"[^\W\d]{2}|^\D+$")
+WORD = re.compile(r"\W*[^\W\d]{2}|(?!-$)\D+$")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -86,6 +86,15 @@ def write_positions(positions: Positions, path: str | Path) -> None:
     Path(path).write_text("".join(f"{line}\n" for line in positions.lines()), encoding="utf-8")
 
 
+def one_position(game: InARow, moves: str) -> Positions:
+    """The position after moves as people type them, not yet scored."""
+    actions = parse_moves(game, moves)
+    states = game.position(actions)[None]
+    scores = np.full((1, game.action_count()), np.nan, np.float32)
+    moves, phases = format_moves(game, actions), phases_of(game, states)
+    return Positions(game=game, moves=[moves], states=states, scores=scores, phases=phases)
+
+
 class _Line(NamedTuple):
     number: int
     actions: list[int]
@@ -127,11 +136,11 @@ def _read_text(path: Path) -> str:
 
 
 def _split(game: InARow, text: str) -> Iterator[_Line]:
-    """The lines that hold a position. Words may come before the first, and `#` starts a comment."""
+    """The lines that hold a position. Titles may precede them, and `#` starts a comment."""
     started = False
     for number, line in enumerate(text.replace("\N{MINUS SIGN}", "-").split("\n"), start=1):
         first, *rest = FIELD.findall(line.partition("#")[0]) or [""]
-        if not first or (not started and WORD.search(first)):
+        if not first or (not started and (WORD.match(first) or "positions" in line.lower())):
             continue
         started = True
         if not MOVES.fullmatch(first):
@@ -185,8 +194,7 @@ def _read_scores(game: InARow, line: _Line, legal: list[bool]) -> tuple[list[flo
     for move, (score, allowed) in enumerate(zip(scores, legal, strict=True), start=1):
         if allowed == (score is np.nan) or abs(score) > game.longest_game:
             wanted = "a possible score" if allowed else "x, as it is full"
-            unit = "column" if game.gravity else "cell"
             raise InputError(
-                f"line {line.number}: {unit} {move} needs {wanted}, not {line.rest[move - 1]}."
+                f"line {line.number}: {game.unit} {move} needs {wanted}, not {line.rest[move - 1]}."
             )
     return scores, "".join(line.rest[found : found + 1]).lower()

@@ -35,6 +35,13 @@ def solvable(game: Game) -> InARow:
     return game
 
 
+def moves_to_win(game: InARow, state: Array, score: int) -> int:
+    """How many more stones the winner plays, when the seat to move gets a score other than 0."""
+    mover, waiter = np.bitwise_count(state).tolist()
+    at_the_end = win_score(game.geometry, 1) + 1 - abs(score)
+    return int(at_the_end - (mover if score > 0 else waiter))
+
+
 class Solver:
     """Answers for one state at a time. What it learns from one speeds up the next.
 

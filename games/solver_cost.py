@@ -14,8 +14,9 @@ from .solver import OverBudgetError, Solver
 NODES_PER_SECOND = 5_000_000
 TRIAL_NODES = 2_000_000
 TRIAL_GAMES, TRIAL_POSITIONS = 64, 8
-# How much harder each stone fewer makes a position, with gravity and without.
-GROWTH = {True: 1.8, False: 2.2}
+GROWTH = 2.1  # how much harder each stone fewer makes a position
+EVERY_MOVE = 3  # how much harder it is to score every move than to find the best
+WORTH_A_WARNING = 30  # seconds
 UNITS = {"years": 365 * 86_400, "days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
@@ -28,11 +29,17 @@ def seconds_by_stones(game: InARow) -> Array:
     keys = episode_keys(0, np.arange(TRIAL_GAMES))
     nodes = np.zeros(game.longest_game + 1)
     for stones in reversed(range(game.longest_game)):
-        nodes[stones] = nodes[stones + 1] * GROWTH[game.gravity]
+        nodes[stones] = nodes[stones + 1] * GROWTH
         if solver.nodes < TRIAL_NODES:
             found = plausible_positions(game, keys, range(stones, stones + 1), set())
             nodes[stones] = _trial(solver, [state for _, state in islice(found, TRIAL_POSITIONS)])
     return nodes[:-1] / NODES_PER_SECOND
+
+
+def seconds_to_score(game: InARow, states: Array) -> float:
+    """The time to score every move of all these positions."""
+    stones = np.bitwise_count(states).sum(axis=1)
+    return float(seconds_by_stones(game)[stones].sum() * EVERY_MOVE)
 
 
 def _trial(solver: Solver, states: list[Array]) -> float:
