@@ -5,10 +5,13 @@ from .episode_hooks import TimePerEpisode as TimePerEpisode
 from .episode_hooks import TotalRewardPerEpisode as TotalRewardPerEpisode
 from .episodes import play_episodes as play_episodes
 from .evaluation import evaluate as evaluate
+from .experiment import Experiment as Experiment
 from .grading import grade as grade
 from .hooks import BatchHook as BatchHook
 from .hooks import Hook as Hook
 from .hooks import MultiAgentHook as MultiAgentHook
+from .log_settings import LogSettings as LogSettings
+from .logs import log_hooks as log_hooks
 from .loop import run as run
 from .periodic_hooks import DoEveryNEpisodes as DoEveryNEpisodes
 from .periodic_hooks import DoEveryNSteps as DoEveryNSteps

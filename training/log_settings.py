@@ -18,7 +18,7 @@ class LogSettings(Settings):
     evaluate: bool = True
     """Play the opponents at the start, at the end and along the way."""
     evaluate_every: Count | None = None
-    """Steps between evaluations. By default, enough to keep them near 1% of the run's time."""
+    """Steps between evaluations. By default, enough to keep them cheap."""
     opponents: Annotated[tuple[str, ...], Field(max_length=16)] | None = None
     """By default `random`, and `heuristic` in a game that has it."""
     episodes: Annotated[int, Field(ge=2, le=100_000)] | None = None
