@@ -6,17 +6,30 @@ from pathlib import Path
 
 import numpy as np
 
-from ..games.env import Env
 from ..games.errors import InputError
-from .playback import transitions
-from .providers import Provider
 from .scores import Match
+from .transitions import Transitions, joined
 
-MOST_WITH_TRANSITIONS = 250_000  # episodes; for Connect-4 they take about 2 GB while being sorted
+MOST_WITH_TRANSITIONS = 250_000  # episodes; for Connect-4 they take about 2 GB
 
 
-def check_writable(option: str, path: Path, *, overwrite: bool) -> None:
-    """Find out now, and not after the games, that the file can't or mustn't be written."""
+def check_files(
+    log: str | Path | None, transitions: str | Path | None, episodes: int, *, overwrite: bool
+) -> None:
+    """Find out now, and not after the games, that a file can't or mustn't be written."""
+    if transitions is not None:
+        if episodes > MOST_WITH_TRANSITIONS:
+            raise InputError(
+                f"--transitions holds at most {MOST_WITH_TRANSITIONS:,} episodes, not {episodes:,}."
+            )
+        if log is not None and Path(log).resolve() == Path(transitions).resolve():
+            raise InputError(f"--log and --transitions are the same file, {log}.")
+        _check_writable("--transitions", Path(transitions), overwrite=overwrite)
+    if log is not None:
+        _check_writable("--log", Path(log), overwrite=overwrite)
+
+
+def _check_writable(option: str, path: Path, *, overwrite: bool) -> None:
     try:
         if path.is_file() and path.stat().st_size and not overwrite:
             raise InputError(f"{option}: {path} already exists. Add --overwrite to replace it.")
@@ -45,12 +58,11 @@ def write_log(path: Path, matches: Sequence[Match]) -> None:
                 print(json.dumps(line), file=file)
 
 
-def write_transitions(path: Path, matches: Sequence[Match], env: Env, provider: Provider) -> None:
-    parts = [transitions(match.played, env, provider) for match in matches]
+def write_transitions(path: Path, matches: Sequence[Match], hooks: Sequence[Transitions]) -> None:
+    parts = [joined(hook.parts) for hook in hooks]
     for place, (match, part) in enumerate(zip(matches, parts, strict=True)):
         part["opponent"] = np.full(len(part["seat"]), place)
         part["by_agent"] = part["seat"] == np.array(match.seats)[part["episode"]]
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    columns["opponent_names"] = np.array([match.opponent or "" for match in matches])
+    names = np.array([match.opponent or "" for match in matches])
     with path.open("wb") as file:  # given a name, NumPy would add .npz to it
-        np.savez_compressed(file, **columns)  # type: ignore[arg-type]
+        np.savez_compressed(file, opponent_names=names, **joined(parts))  # type: ignore[arg-type]

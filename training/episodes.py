@@ -1,37 +1,47 @@
-"""Plays numbered episodes with fixed agents, on any number of workers, and keeps their records."""
+"""Plays numbered episodes with fixed agents, on any number of workers."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from math import ceil
-from typing import NamedTuple, TypeAlias
-
-import numpy as np
+from typing import NamedTuple, Self, TypeAlias
 
 from ..agents.manager import MultiAgentManager
 from ..games.env import Env
 from ..games.errors import InputError, whole_number
 from .context import Context
-from .hooks import AnyHook, BatchHook
+from .hooks import AnyHook, Hook
 from .loop import run
-from .playback import Played, show_to_hooks
+from .merging import Merger
 from .providers import Provider
-from .records import Episodes, PlayedStep
+from .records import Episode
 from .stops import StopAfterNEpisodes
 from .workers import Workers, local_workers
 
 MOST_EPISODES = 2_000_000  # in one call; their records take about 1 GB
-EPISODES_A_TASK = 1024
+LARGEST_SHARE = 1024
 
 Progress: TypeAlias = Callable[[int, int], object]  # takes the episodes done, and the total
 
 
+@dataclass(frozen=True, slots=True)
+class Played:
+    """As much of an episode as can be kept by the million."""
+
+    index: int
+    worker: int
+    actions: tuple[int, ...]  # every real move in the order of play, the opening included
+    returns: tuple[float, ...]  # by seat
+
+
 class Lineup(NamedTuple):
-    """Who plays a series of episodes, and what changes from one to the next."""
+    """Who plays a series of episodes, what changes from one to the next, and who watches."""
 
     manager: MultiAgentManager
     provider: Provider | None = None
+    hooks: Sequence[AnyHook] = ()
 
 
 def play_episodes(
@@ -45,13 +55,11 @@ def play_episodes(
 ) -> list[Played]:
     """The episodes 0 to `episodes` - 1, in order. Nothing learns, and `env` is left as it is.
 
-    The games are the same for any batch and any number of workers, as long as `provider` answers
-    from the index alone. Afterwards `hooks` see each episode again, in index order.
+    The games, and what `hooks` make of them, are the same for any batch and any number of
+    workers, as long as `provider` answers from the index alone.
     """
-    lineup = Lineup(manager, provider)
-    (played,) = play_lineups([lineup], env, episodes, explore=explore, workers=workers)
-    show_to_hooks(played, manager, env, provider, hooks)
-    return played
+    lineup = Lineup(manager, provider, hooks)
+    return play_lineups([lineup], env, episodes, explore=explore, workers=workers)[0]
 
 
 def check_episodes(episodes: int, lineups: int) -> int:
@@ -76,26 +84,30 @@ def play_lineups(
     episodes = check_episodes(episodes, len(lineups))
     if not isinstance(workers, Workers):
         workers = local_workers(workers)
+    scribes, mergers, sent = [], [], []
+    for manager, provider, hooks in lineups:
+        context = Context(manager=manager.frozen(explore=explore), env=env)
+        scribes.append(_Scribe())
+        mergers.append(Merger([scribes[-1], *hooks], context, episodes))
+        sent.append(Lineup(context.manager, provider, mergers[-1].stand_ins()))
+
     shares = _shares(episodes, workers.count)
-    tasks = [_Task(lineup, share) for lineup in range(len(lineups)) for share in shares]
-    played: list[list[Played]] = [[] for _ in lineups]
-    with closing(workers.map(_Job(lineups, env, explore), tasks)) as results:
-        for task, records in zip(tasks, results, strict=True):
-            played[task.lineup] += records
-            if progress:
-                progress(task.lineup * episodes + task.episodes.stop, len(lineups) * episodes)
-    return played
+    tasks = list(product(range(len(lineups)), shares))
+    with closing(workers.map(_Job(sent, env, explore), tasks)) as results:
+        for place, merger in enumerate(mergers):
+            merger.announce("pre_experiment")
+            for share in shares:
+                merger.merge(*next(results))
+                if progress:
+                    progress(place * episodes + share.stop, len(lineups) * episodes)
+            merger.announce("post_experiment")
+    return [scribe.played for scribe in scribes]
 
 
 def _shares(episodes: int, workers: int) -> list[range]:
     """Runs of indexes of nearly equal length, and equally many for each worker."""
-    count = min(episodes, workers * ceil(episodes / (workers * EPISODES_A_TASK)))
+    count = min(episodes, workers * ceil(episodes / (workers * LARGEST_SHARE)))
     return [range(*ends) for ends in pairwise(episodes * i // count for i in range(count + 1))]
-
-
-class _Task(NamedTuple):
-    lineup: int
-    episodes: range
 
 
 @dataclass(frozen=True)
@@ -104,57 +116,33 @@ class _Job:
     env: Env
     explore: bool
 
-    def __call__(self, task: _Task, worker: int) -> list[Played]:
-        manager, provider = self.lineups[task.lineup]
-        scribe = _Scribe()
+    def __call__(self, task: tuple[int, range], worker: int) -> tuple[Sequence[AnyHook], int]:
+        place, share = task
+        manager, provider, unused_hooks = self.lineups[place]
+        hooks = deepcopy(unused_hooks)
         run(
             manager,
-            self.env.like(batch=min(self.env.batch, len(task.episodes))),
-            StopAfterNEpisodes(len(task.episodes)),
-            scribe,
+            self.env.like(batch=min(self.env.batch, len(share))),
+            StopAfterNEpisodes(len(share)),
+            *hooks,
             provider=provider,
             train=False,
             explore=self.explore,
-            episodes=task.episodes,
+            episodes=share,
             worker=worker,
         )
-        return scribe.records(worker)
+        return hooks, worker
 
 
-class _Scribe(BatchHook):
-    """Keeps a run's arrays as they come, and sorts them into episodes at the end."""
-
+class _Scribe(Hook):
     def __init__(self) -> None:
-        self._steps: list[PlayedStep] = []
-        self._ends: list[Episodes] = []
+        self.played: list[Played] = []
 
-    def post_act(self, context: Context, step: PlayedStep) -> None:
-        self._steps.append(step)
+    def post_episode(self, context: Context, episode: Episode) -> None:
+        self.played.append(Played(episode.index, episode.worker, episode.actions, episode.returns))
 
-    def post_episode(self, context: Context, episodes: Episodes) -> None:
-        self._ends.append(episodes)
+    def fork(self) -> Self:
+        return type(self)()
 
-    def records(self, worker: int) -> list[Played]:
-        episodes = np.concatenate([step.episode for step in self._steps])
-        rows, seats = np.concatenate([step.acting for step in self._steps]).nonzero()
-        moves = np.concatenate([step.actions for step in self._steps])[rows, seats]
-        actions = moves[np.argsort(episodes[rows], kind="stable")].tolist()
-        ends = sorted(
-            end
-            for each in self._ends
-            for end in zip(
-                each.index.tolist(),
-                each.moves.tolist(),
-                each.returns.tolist(),
-                each.seconds.tolist(),
-                strict=True,
-            )
-        )
-        records, start = [], 0
-        for index, counts, returns, seconds in ends:
-            stop = start + sum(counts)
-            records.append(
-                Played(index, worker, tuple(actions[start:stop]), tuple(returns), seconds)
-            )
-            start = stop
-        return records
+    def merge(self, later: Self) -> None:
+        self.played += later.played

@@ -9,13 +9,13 @@ from ..games.env import Env
 from ..games.errors import InputError, unknown
 from ..games.game import Game
 from ..games.in_a_row import InARow
-from .entrants import Player, Venue, arena, gather, names_of
-from .episode_files import MOST_WITH_TRANSITIONS, check_writable, write_log, write_transitions
-from .episodes import Progress, check_episodes, play_lineups
+from .entrants import Entrant, Player, Venue, gather, numbered
+from .episode_files import check_files, write_log, write_transitions
+from .episodes import LARGEST_SHARE, Progress, check_episodes
 from .hooks import AnyHook
 from .pairing import Pairing
-from .playback import show_to_hooks
 from .scores import Match
+from .transitions import Transitions
 from .workers import Workers
 
 
@@ -63,7 +63,7 @@ def evaluate(
     seed: int = 0,
     explore: bool = False,
     workers: int | Workers = 1,
-    batch: int | None = None,
+    batch: int = LARGEST_SHARE,
     hooks: Sequence[AnyHook] = (),
     log: str | Path | None = None,
     transitions: str | Path | None = None,
@@ -73,53 +73,39 @@ def evaluate(
     """Play the episodes 0 to `episodes` - 1 against each opponent, taking the seats in turn.
 
     Players are agents, managers or AGENT strings. Nothing learns, and no random stream moves.
-    `hooks` see each match afterwards as one experiment, an episode at a time in index order.
+    An environment as `game` lends its game and horizon. `hooks` see each match as one experiment.
     """
-    if isinstance(against, str) or not isinstance(against, Sequence):
+    if isinstance(against, str | Entrant) or not isinstance(against, Sequence):
         against = [against]
     player, *opponents = gather([agent, *against], game)
-    rules = player.game
+    rules = player.agent.game
     if opponents and rules.traits.players == 1:
         raise InputError(f"{rules.name} is a game for one, so it takes no opponent.")
-    opponents = opponents or gather(usual_opponents(rules), rules)
-    names: Sequence[str | None] = names_of(opponents) or [None]
-    episodes = check_episodes(episodes, len(names))
-    env = arena(game if isinstance(game, Env) else rules, episodes=episodes, seed=seed, batch=batch)
-    pairing = Pairing(env, episodes, opening_moves)
-    _check_files(log, transitions, episodes * len(names), overwrite=overwrite)
+    opponents = numbered(opponents or gather(usual_opponents(rules), rules))
+    pairs = [(player.agent, rival.agent) for rival in opponents or [player]]
+    episodes = check_episodes(episodes, len(pairs))
+    check_files(log, transitions, episodes * len(pairs), overwrite=overwrite)
+    venue = game if isinstance(game, Env) else rules
+    pairing = Pairing(venue, episodes, opening_moves, seed=seed, batch=batch)
 
-    lineups = [pairing.lineup(player, opponent) for opponent in opponents or [player]]
-    played = play_lineups(
-        lineups, env, episodes, explore=explore, workers=workers, progress=progress
+    kept = [Transitions() for _ in pairs]
+    lineups = [
+        pairing.lineup(*pair, hooks if transitions is None else [*hooks, keeper])
+        for pair, keeper in zip(pairs, kept, strict=True)
+    ]
+    played = pairing.play(lineups, explore=explore, workers=workers, progress=progress)
+    names: Sequence[str | None] = [rival.name for rival in opponents] or [None]
+    matches = tuple(
+        Match.of(name, each, pairing.seats()) for name, each in zip(names, played, strict=True)
     )
-    seats = [pairing.seat(episode) for episode in range(episodes)]
-    matches = tuple(Match.of(name, each, seats) for name, each in zip(names, played, strict=True))
-
     if log is not None:
         write_log(Path(log), matches)
     if transitions is not None:
-        write_transitions(Path(transitions), matches, env, pairing)
-    for lineup, each in zip(lineups, played, strict=True):
-        show_to_hooks(each, lineup.manager, env, pairing, hooks)
+        write_transitions(Path(transitions), matches, kept)
     return Evaluation(
-        agent=names_of([player])[0],
+        agent=player.name,
         game=rules,
-        seed=env.seed,
+        seed=pairing.env.seed,
         opening_moves=pairing.opening_moves,
         matches=matches,
     )
-
-
-def _check_files(
-    log: str | Path | None, transitions: str | Path | None, episodes: int, *, overwrite: bool
-) -> None:
-    if transitions is not None:
-        if episodes > MOST_WITH_TRANSITIONS:
-            raise InputError(
-                f"--transitions holds at most {MOST_WITH_TRANSITIONS:,} episodes, not {episodes:,}."
-            )
-        if log is not None and Path(log).resolve() == Path(transitions).resolve():
-            raise InputError(f"--log and --transitions are the same file, {log}.")
-        check_writable("--transitions", Path(transitions), overwrite=overwrite)
-    if log is not None:
-        check_writable("--log", Path(log), overwrite=overwrite)

@@ -108,7 +108,7 @@ class _OneAtATime(BatchHook):
 
     def __init__(self, hook: Hook, context: Context) -> None:
         self._hook = hook
-        watches_moves = any(_overrides(hook, Hook, stage) for stage in ("pre_act", "post_act"))
+        watches_moves = any(overrides(hook, Hook, stage) for stage in ("pre_act", "post_act"))
         self._backlog = Backlog(context.env, positions=watches_moves)
 
     def pre_experiment(self, context: Context) -> None:
@@ -154,7 +154,7 @@ def _attach(hook: AnyHook, context: Context) -> Iterator[tuple[BatchHook, Contex
     return hook.attach(context)
 
 
-def _overrides(hook: AnyHook, base: type[AnyHook], stage: str) -> bool:
+def overrides(hook: AnyHook, base: type[AnyHook], stage: str) -> bool:
     return getattr(getattr(hook, stage), "__func__", None) is not getattr(base, stage)
 
 
@@ -167,7 +167,7 @@ class Stages:
             stage: [
                 (getattr(hook, stage), view)
                 for hook, view in self._attached
-                if _overrides(hook, BatchHook, stage)
+                if overrides(hook, BatchHook, stage)
             ]
             for stage in STAGES
         }

@@ -1,16 +1,24 @@
 """Fair matches: varied openings, each played once from every seat."""
 
+import logging
+from collections import Counter
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..agents.agent import Agent
 from ..agents.manager import MultiAgentManager
+from ..agents.perfect import PerfectAgent
 from ..games.arrays import Bools, Ints
 from ..games.env import Env
 from ..games.errors import InputError, whole_number
 from ..games.game import Game, Rules
 from ..games.keys import choose, episode_keys, fold
-from .episodes import Lineup
+from ..games.registry import make
+from .episodes import LARGEST_SHARE, Lineup, Played, Progress, play_lineups
+from .hooks import AnyHook
 from .providers import EpisodeParameters, Provider
+from .workers import Workers
 
 USUAL_OPENING, LONGEST_OPENING = 4, 200
 TRIES = 1000  # for an opening that doesn't end the game
@@ -21,30 +29,61 @@ GUEST = "agent"
 class Pairing(Provider):
     """With P players, episode i has the agent in seat `i % P`, after opening `i // P`."""
 
-    def __init__(self, env: Env, episodes: int, opening_moves: int | None = None) -> None:
-        self.players, self._chance = len(env.seats), env.game.traits.chance
+    def __init__(
+        self,
+        game: Game | Env,
+        episodes: int,
+        opening_moves: int | None,
+        *,
+        seed: int,
+        batch: int = LARGEST_SHARE,
+    ) -> None:
+        if not isinstance(game, Env | Rules):
+            raise InputError(f"Matches at {game.name} need an environment as `game`.")
+        env = game if isinstance(game, Env) else make(game)
+        self.env = env.like(batch=min(episodes, whole_number("batch", batch, 1)), seed=seed)
+        self.episodes, self._players = episodes, len(env.seats)
         self.opening_moves = _opening_length(env.game, opening_moves)
-        firsts = np.arange(0, episodes, self.players)
+        firsts = np.arange(0, episodes, self._players)
+        batches = np.split(firsts, range(self.env.batch, len(firsts), self.env.batch))
         self._openings = np.concatenate(
-            [
-                _openings(env, firsts[start : start + env.batch], self.opening_moves)
-                for start in range(0, len(firsts), env.batch)
-            ]
+            [_openings(self.env, each, self.opening_moves) for each in batches]
         )
 
-    def lineup(self, agent: Agent, opponent: Agent) -> Lineup:
-        return Lineup(MultiAgentManager([opponent] * self.players, guests={GUEST: agent}), self)
-
-    def seat(self, episode: int) -> int:
-        return episode % self.players
-
     def parameters(self, episode: int) -> EpisodeParameters:
-        seat = self.seat(episode)
+        opening, seat = divmod(episode, self._players)
         return EpisodeParameters(
-            opening=self._openings[episode // self.players].tolist(),
+            opening=self._openings[opening].tolist(),
             guests={seat: GUEST},
             # The same deal from every seat. Without chance, that would only repeat the tie-breaks.
-            same_luck_as=episode - seat if self._chance else None,
+            same_luck_as=episode - seat if self.env.game.traits.chance else None,
+        )
+
+    def seats(self, after: int = 0) -> list[int]:
+        """The agent's seat in each episode, or the one that many places `after` it."""
+        return [(episode + after) % self._players for episode in range(self.episodes)]
+
+    def lineup(self, agent: Agent, opponent: Agent, hooks: Sequence[AnyHook] = ()) -> Lineup:
+        manager = MultiAgentManager([opponent] * self._players, guests={GUEST: agent})
+        return Lineup(manager, self, hooks)
+
+    def play(
+        self,
+        lineups: Sequence[Lineup],
+        *,
+        explore: bool = False,
+        workers: int | Workers,
+        progress: Progress | None,
+    ) -> list[list[Played]]:
+        """Play the lineups, after a warning if the solver will take long over them."""
+        matches = Counter(agent for lineup in lineups for agent in lineup.manager.pool)
+        for agent, count in matches.items():
+            if isinstance(agent, PerfectAgent) and (
+                text := agent.warning(games=count * self.episodes, opening_moves=self.opening_moves)
+            ):
+                logging.getLogger(__name__).warning(text)
+        return play_lineups(
+            lineups, self.env, self.episodes, explore=explore, workers=workers, progress=progress
         )
 
 

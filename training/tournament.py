@@ -10,8 +10,8 @@ import numpy as np
 from ..games.env import Env
 from ..games.errors import InputError
 from ..games.game import Game
-from .entrants import Player, Venue, arena, gather, names_of
-from .episodes import Progress, check_episodes, play_lineups
+from .entrants import Player, Venue, gather, numbered
+from .episodes import Progress, check_episodes
 from .pairing import Pairing
 from .ratings import Rating, fit_ratings
 from .scores import Match
@@ -49,7 +49,7 @@ def round_robin(
     players: Sequence[Player],
     *,
     game: Venue | None = None,
-    episodes: int = 200,
+    episodes: int = 1000,
     opening_moves: int | None = None,
     seed: int = 0,
     workers: int | Workers = 1,
@@ -60,26 +60,25 @@ def round_robin(
         raise InputError(f"A tournament takes from 2 to {MOST_PLAYERS} agents.")
     pairs = list(combinations(range(len(players)), 2))
     episodes = check_episodes(episodes, len(pairs))
-    agents = gather(players, game)
-    names, rules = names_of(agents), agents[0].game
+    names, agents = zip(*numbered(gather(players, game)), strict=True)
+    rules = agents[0].game
     if rules.traits.players != 2:
         raise InputError(f"A tournament needs a game for two, which {rules.name} is not.")
-    env = arena(game if isinstance(game, Env) else rules, episodes=episodes, seed=seed, batch=None)
-    pairing = Pairing(env, episodes, opening_moves)
+    pairing = Pairing(game if isinstance(game, Env) else rules, episodes, opening_moves, seed=seed)
     lineups = [pairing.lineup(agents[first], agents[second]) for first, second in pairs]
-    played = play_lineups(lineups, env, episodes, workers=workers, progress=progress)
+    played = pairing.play(lineups, workers=workers, progress=progress)
 
     matches, points = {}, np.zeros((len(agents), len(agents)))
     for pair, each in zip(pairs, played, strict=True):
         for side, (player, opponent) in enumerate([pair, pair[::-1]]):
-            seats = [pairing.seat(episode + side) for episode in range(episodes)]
-            match = matches[names[player], names[opponent]] = Match.of(names[opponent], each, seats)
+            match = Match.of(names[opponent], each, pairing.seats(after=side))
+            matches[names[player], names[opponent]] = match
             # A repeated game is no new evidence.
             points[player, opponent] = match.total.score * match.total.distinct
     ratings = sorted(zip(names, fit_ratings(points), strict=True), key=lambda row: -row[1].elo)
     return Standings(
         game=rules,
-        seed=env.seed,
+        seed=pairing.env.seed,
         opening_moves=pairing.opening_moves,
         ratings=dict(ratings),
         matches=matches,

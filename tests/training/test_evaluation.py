@@ -1,31 +1,24 @@
 import json
-import os
 
 import numpy as np
 import pytest
+from fixed_agents import Dies, Leftmost
 
-from sparring.agents import Agent, HeuristicAgent, MultiAgentManager, RandomAgent
-from sparring.agents.agent import Choices, LearningAgent
+from sparring.agents import DQNAgent, MultiAgentManager, RandomAgent
+from sparring.agents.agent import LearningAgent
 from sparring.games import InputError, Rules, Traits, make, make_game
 from sparring.training import (
-    BatchHook,
-    EpisodeParameters,
-    MultiAgentHook,
-    Provider,
-    StopAfterNEpisodes,
+    DoEveryNSteps,
+    Hook,
+    StopAfterNSteps,
+    TotalRewardPerEpisode,
     evaluate,
-    play_episodes,
     round_robin,
     run,
 )
 from sparring.training.workers import WorkerError
 
 CONNECT4, TICTACTOE = make_game("connect4"), make_game("tictactoe")
-
-
-class Leftmost(Agent):
-    def act(self, turns):
-        return Choices(turns.masks.argmax(axis=1))
 
 
 class Spy(RandomAgent, LearningAgent):
@@ -44,45 +37,31 @@ class Spy(RandomAgent, LearningAgent):
         self.lessons.append(moves)
 
 
-class Watcher(BatchHook):
-    def __init__(self):
-        self.seen, self.experiments = [], 0
-
-    def post_episode(self, context, episodes):
-        (index,), (game,) = episodes.index, episodes.games
-        self.seen.append((index, context.worker, context.seat, context.env.render(game)))
-
-    def post_experiment(self, context):
-        self.experiments += 1
+def train(*hooks, steps=400):
+    env = make(TICTACTOE, batch=4)
+    settings = {"buffer_size": 1000, "warm_up": 32, "batch_size": 32}
+    manager = MultiAgentManager([DQNAgent(env, seed=seat, **settings) for seat in env.seats])
+    run(manager, env, StopAfterNSteps(steps), *hooks)
+    return manager
 
 
 def games_of(match):
     return [(each.index, each.actions, each.returns) for each in match.played]
 
 
-@pytest.mark.parametrize("workers", [2, pytest.param(9, marks=pytest.mark.slow)])
-def test_37_episodes_are_the_same_on_any_number_of_workers(workers):
-    watcher, options = Watcher(), {"game": "connect4", "episodes": 37}
-    (alone,) = evaluate("heuristic", "random", **options).matches
-    hooks = [MultiAgentHook({1: watcher})]
-    (spread,) = evaluate("heuristic", "random", **options, workers=workers, hooks=hooks).matches
+def test_trained_agents_and_the_users_own_play_the_same_games_on_workers(tmp_path):
+    def results(workers):
+        returns, path = TotalRewardPerEpisode(), tmp_path / str(workers)
+        options = {"episodes": 37, "hooks": [returns], "transitions": path, "workers": workers}
+        matches = evaluate(trained, ["fixed_agents:Unpicklable", "perfect"], **options).matches
+        assert returns.values == [list(each.returns) for m in matches for each in m.played]
+        return [*map(games_of, matches)], {k: v.tolist() for k, v in np.load(path).items()}
 
-    assert games_of(spread) == games_of(alone)
-    assert [each.index for each in spread.played] == list(range(37))
-    shares = np.bincount([each.worker for each in spread.played])
-    assert (len(shares), np.ptp(shares)) == (workers, 1)
-    assert watcher.experiments == 1
-    assert watcher.seen == [
-        (each.index, each.worker, 1, CONNECT4.render(CONNECT4.position(each.actions)))
-        for each in spread.played
-    ]
+    trained = train()
+    assert results(2) == results(1)
 
 
 def test_a_worker_that_dies_is_an_error_and_leaves_no_log(tmp_path):
-    class Dies(Agent):
-        def act(self, turns):
-            os._exit(3)
-
     with pytest.raises(WorkerError, match="exit code 3"):
         evaluate(Dies(CONNECT4), "random", episodes=4, workers=2, log=tmp_path / "log")
     assert not list(tmp_path.iterdir())
@@ -138,34 +117,53 @@ def test_nothing_learns_and_only_explores_if_asked(explore):
     assert [(spy.explored, spy.lessons) for spy in spies] == [({explore}, [])] * 2
 
 
-def test_evaluating_from_a_hook_leaves_training_as_it_was():
-    class Evaluates(BatchHook):
-        def post_episode(self, context, episodes):
-            evaluate(context.manager, "random", game=context.env, episodes=4, hooks=[BatchHook()])
+def test_training_gives_the_same_weights_with_evaluation_on_or_off():
+    def examine(context, count):
+        scores.append(evaluate(context.manager, game=context.env, episodes=4, explore=count > 200))
 
-    def lessons(*hooks):
-        spy = Spy(TICTACTOE)
-        run(MultiAgentManager([spy, spy]), make(TICTACTOE, batch=3), StopAfterNEpisodes(9), *hooks)
-        return spy.lessons
+    def weights(manager):
+        return np.concatenate(
+            [p.detach().ravel() for agent in manager.agents for p in agent.network.parameters()]
+        )
 
-    assert lessons(Evaluates()) == lessons()
+    scores = []
+    examined = weights(train(DoEveryNSteps(100, examine)))
+    assert len(scores) == 4
+    assert (examined == weights(train())).all()
+    assert (examined != weights(train(steps=200))).any()
 
 
-def test_a_provider_sets_the_opening_opponent_and_start_by_index():
-    class ByIndex(Provider):
-        def parameters(self, episode):
-            guests = {0: "leftmost"} if episode % 2 else {}
-            options = {"state": CONNECT4.position([6, 6])}
-            return EpisodeParameters(opening=[episode % 7, 3], guests=guests, options=options)
+def test_a_network_plays_its_best_legal_move_unless_asked_to_explore():
+    agent = DQNAgent(TICTACTOE)
 
-    agents = [RandomAgent(CONNECT4), HeuristicAgent(CONNECT4)]
-    manager, watcher = MultiAgentManager(agents, guests={"leftmost": Leftmost(CONNECT4)}), Watcher()
-    played = play_episodes(manager, make(CONNECT4, batch=4), 11, watcher, provider=ByIndex())
-    assert [each.actions[:2] for each in played] == [(index % 7, 3) for index in range(11)]
-    assert {each.actions[2] for each in played[1::2]} == {0}
-    assert [board for *_, board in watcher.seen] == [
-        CONNECT4.render(CONNECT4.position([6, 6, *each.actions])) for each in played
-    ]
+    def always_greedy(**options):
+        (match,) = evaluate(agent, "random", episodes=30, opening_moves=0, **options).matches
+        moves = [
+            (TICTACTOE.position(each.actions[:move]), each.actions[move])
+            for each, seat in zip(match.played, match.seats, strict=True)
+            for move in range(seat, len(each.actions), 2)
+        ]
+        states, actions = map(np.array, zip(*moves, strict=True))
+        masks = TICTACTOE.legal(states)
+        best = np.where(masks, agent.network.values(states, masks), -np.inf).argmax(axis=1)
+        return (actions == best).all()
+
+    assert always_greedy()
+    assert not always_greedy(explore=True)
+
+
+def test_perfect_never_loses_tictactoe_and_warns_before_a_long_match(caplog):
+    evaluation = evaluate("perfect", game="tictactoe", episodes=200, opening_moves=1)
+    assert [match.total.losses for match in evaluation.matches] == [0, 0, 0]
+    assert not caplog.text
+
+    class Quits(Hook):
+        def pre_experiment(self, context):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        evaluate("perfect", "random", game="connect4", episodes=10_000, hooks=[Quits()])
+    assert "perfect will think for" in caplog.text
 
 
 def test_the_log_and_the_transitions_tell_the_same_games(tmp_path):

@@ -1,0 +1,22 @@
+"""Agents whose every move is known. `fixed_agents:Leftmost` also serves as a factory."""
+
+import os
+import threading
+
+from sparring.agents import Agent, Choices
+
+
+class Leftmost(Agent):
+    def act(self, turns):
+        return Choices(turns.masks.argmax(axis=1))
+
+
+class Unpicklable(Leftmost):
+    def __init__(self, game):
+        super().__init__(game)
+        self.lock = threading.Lock()
+
+
+class Dies(Agent):
+    def act(self, turns):
+        os._exit(3)
