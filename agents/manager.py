@@ -1,4 +1,4 @@
-"""The multi-agent manager: routes each turn to its agent, and each finished game to the learners."""
+"""The multi-agent manager: routes each turn to its agent, and finished games to the learners."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Self

@@ -34,10 +34,12 @@ def benchmark(
     """
     from ..games.env import LARGEST_BATCH
     from ..games.registry import make
+    from ..training.config import resolve_game
 
     if not 0 < seconds <= LONGEST_SECONDS:
         raise InputError(f"--seconds must be above 0 and at most {LONGEST_SECONDS}, not {seconds}.")
-    env = make(game, batch=whole_number("--batch", batch, 1, LARGEST_BATCH))
+    rules = resolve_game(game, files=config, overrides=overrides)
+    env = make(rules, batch=whole_number("--batch", batch, 1, LARGEST_BATCH))
     _timed(env, 0)  # one step compiles or loads every kernel
     steps, elapsed = (
         _profiled(env, seconds, notes if as_json else results) if profile else _timed(env, seconds)

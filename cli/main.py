@@ -8,7 +8,7 @@ import typer
 from ..games.errors import InputError
 from .output import notes
 
-# Each is a function of that name in a module of that name, which imports heavy things only when run.
+# Each names a module and its function, which imports heavy things only when it is run.
 COMMANDS = (
     "train",
     "play",
