@@ -52,6 +52,10 @@ class Checkpoint:
     def __contains__(self, part: str) -> bool:
         return f"{part}.json" in self._checksums
 
+    def read_all(self) -> dict[str, State]:
+        parts = [name.removesuffix(".json") for name in self._checksums if name.endswith(".json")]
+        return {part: self.read(part) for part in parts}
+
     def read(self, part: str) -> State:
         text, tensors = self._verified(f"{part}.json"), f"{part}.safetensors"
         content = self._verified(tensors) if tensors in self._checksums else None
@@ -64,6 +68,8 @@ class Checkpoint:
             raise self._damaged(f"its part {part!r} can't be read") from None
 
     def _verified(self, name: str) -> bytes:
+        if Path(name).name != name:
+            raise self._damaged(f"{MANIFEST} lists a file outside it")
         content = self._bytes(name)
         if zlib.crc32(content) != self._checksums.get(name):
             raise self._damaged(f"{name} doesn't match its checksum")

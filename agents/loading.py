@@ -52,7 +52,7 @@ def load(
         _seats(rules, seat)
         return builtin_agent(agent, rules, seed) if is_builtin(agent) else _users(agent, rules)
 
-    path = _latest(rules) if agent == "latest" else _existing(os.fspath(agent))
+    path = latest_run(rules) if agent == "latest" else _existing(os.fspath(agent))
     stored_game, weights = _read(path, checkpoint)
     from .weights import agents_from  # brings in torch
 
@@ -79,7 +79,8 @@ def _users(name: str, game: Game) -> Agent:
     return agent
 
 
-def _latest(game: Game | None) -> Path:
+def latest_run(game: Game | None = None) -> Path:
+    """What the AGENT `latest` stands for."""
     if path := newest_run(game):
         return path
     run = f"run of {game.describe()}" if game else "run"

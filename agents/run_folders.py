@@ -23,6 +23,7 @@ class RunFolder:
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path).expanduser()
         self.settings_file = self.path / "config.json"  # only `train` writes one
+        self.lock_file = self.path / ".lock"
 
     def checkpoints(self) -> list[Path]:
         """Oldest first."""
@@ -64,7 +65,7 @@ class RunFolder:
         """Make the folder, and keep other writers out. The lock dies with its process."""
         if self.path.is_file():
             raise InputError(f"{self.path} is a file, not a folder.")
-        lock = FileLock(self.path / ".lock", blocking=False)
+        lock = FileLock(self.lock_file, blocking=False)
         with writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             with suppress(Timeout):

@@ -15,6 +15,6 @@ class CheckpointSettings(Settings):
     keep: Annotated[int, Field(ge=1)] = 2
     """How many of the newest checkpoints stay on disk. The best weights are always kept."""
     contests: Annotated[int, Field(ge=0, le=1000)] = 5
-    """How often in a run its weights play the best so far. With 0, the best is the latest."""
+    """The most times that the weights challenge the best so far. With 0, the best is the latest."""
     contest_episodes: Annotated[int, Field(ge=10, le=100_000)] = 256
     """Episodes from each seat in such a contest."""

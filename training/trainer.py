@@ -1,0 +1,103 @@
+"""Puts a run together from its settings, and through the run loop."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..agents.manager import MultiAgentManager, Team
+from ..agents.presets import budget_seconds
+from ..agents.run_folders import RunFolder
+from ..games.arrays import State
+from ..games.env import Env
+from ..games.errors import InputError
+from .best import KeepBest, as_they_were
+from .checkpointing import SaveCheckpoints
+from .config import Config, as_yaml, build_env, build_manager, build_provider, build_stop
+from .context import Context, Counters
+from .hooks import AnyHook, BatchHook
+from .interrupts import Interrupts
+from .logs import log_hooks
+from .loop import run
+from .rehearsal import rehearse, tuned_process
+from .run_settings import write_settings
+
+SECONDS_A_CONTEST = 4  # of training, at least, so that a short run spends little on contests
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    """How a run ended."""
+
+    env: Env
+    counters: Counters
+    agent: Team  # the best, which `load` gives too
+    best_steps: int  # when its weights date from
+    was_over: bool  # it had reached its limits already
+
+
+def train(
+    config: Config,
+    folder: RunFolder,
+    saved: Mapping[str, State] | None,
+    hooks: Sequence[AnyHook],
+    display: BatchHook | None,
+    interrupts: Interrupts,
+) -> Trained:
+    """Go on from `saved`, the parts of a checkpoint, or start afresh. `folder` must be locked."""
+    if saved is not None and "run" not in saved:
+        raise InputError(f"The last checkpoint in {folder.path} has only weights, not a run.")
+    with tuned_process(config):
+        env = build_env(config)
+        manager = build_manager(config, env)
+        if saved and _is_over(config, saved, manager, env):
+            counters = Counters(**saved["run"]["counters"])
+            return _trained(manager, env, counters, saved.get("best", saved["weights"]), True)
+
+        rehearse(config, env)
+        write_settings(folder, config)  # a resume may have changed them
+        keeper = KeepBest(_contests(config, env), config.checkpoints.contest_episodes)
+        counters = run(
+            manager,
+            env,
+            build_stop(config),
+            *log_hooks(folder.path, config.log, seed=config.seed, settings_text=as_yaml(config)),
+            keeper,
+            *hooks,
+            display or BatchHook(),
+            SaveCheckpoints(folder, config.checkpoints, keeper, interrupts),
+            provider=build_provider(config),
+            train=True,
+            resume=saved["run"] if saved else None,
+        )
+        return _trained(manager, env, counters, keeper.earlier, False)
+
+
+def _is_over(
+    config: Config, saved: Mapping[str, State], manager: MultiAgentManager, env: Env
+) -> bool:
+    """Whether the run has finished, and the present limits ask for no more."""
+    state, stop = saved["run"], build_stop(config)
+    stop.set_state(state["stop"])
+    context = Context(
+        manager=manager, env=env, counters=Counters(**state["counters"]), metrics=state["metrics"]
+    )
+    return bool(saved["status"]["finished"]) and stop.reached(context)
+
+
+def _contests(config: Config, env: Env) -> int:
+    limits = config.limits
+    budget = budget_seconds(
+        env.game, seconds=limits.seconds, steps=limits.steps, episodes=limits.episodes
+    )
+    return min(config.checkpoints.contests, int(budget / SECONDS_A_CONTEST))
+
+
+def _trained(
+    manager: MultiAgentManager, env: Env, counters: Counters, best: State | None, was_over: bool
+) -> Trained:
+    return Trained(
+        env=env,
+        counters=counters,
+        agent=as_they_were(manager.agents, best) if best else Team(manager.agents),
+        best_steps=(best or {}).get("steps", counters.steps),
+        was_over=was_over,
+    )
