@@ -15,7 +15,7 @@ from ..games.game import Game, Rules
 from ..games.registry import GAMES, make_game
 from ..games.user_code import names_factory
 from .config_builders import build_env, build_manager, build_provider, build_stop
-from .config_checks import find_faults
+from .config_checks import find_faults, is_examined
 from .config_files import Unquoted
 from .config_keys import meaning
 from .config_layers import Entry, blame, from_file, from_override, from_tree, validated
@@ -35,6 +35,7 @@ __all__ = [
 Files = Sequence[str | Path] | None
 
 COUNTED_LIMITS = ("seconds", "steps", "episodes")
+EVALUATIONS_A_PLATEAU = 4
 PRESET_INPUTS = (("game",), ("limits",), ("threads",), ("agent", "network", "features"))
 
 
@@ -173,9 +174,10 @@ def _agent_names(entry: Entry) -> list[str]:
 
 def _pinned(entry: Entry, game: Game) -> Entry:
     """`latest` as a path. Otherwise, on a resume, it would be the run itself."""
-    if entry.value == "latest" and _agent_names(entry) and (run := newest_run(game)):
-        return entry._replace(value=str(run))
-    return entry
+    if "latest" not in _agent_names(entry) or not (run := newest_run(game)):
+        return entry
+    names = [str(run.resolve()) if name == "latest" else name for name in _agent_names(entry)]
+    return entry._replace(value=names if isinstance(entry.value, list) else names[0])
 
 
 def _game(entries: list[Entry]) -> Rules:
@@ -205,6 +207,8 @@ def _preset(game: Game, entries: list[Entry]) -> list[Entry]:
     own = {entry.key[2] for entry in entries if entry.within("seats") and len(entry.key) > 2}
     share = suited.share_network and own <= {*SeatSettings.model_fields, "explorer"}
     tree = {"agent": suited.agent.model_dump(), "batch": suited.batch}
+    if (plateau := outline.limits.plateau) and is_examined(plateau.metric):
+        tree["log.evaluate_every"] = max(1, plateau.patience // EVALUATIONS_A_PLATEAU)
     return from_tree(tree | {"sharing": "network" if share else "none"}, "The preset")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..games.errors import InputError, unknown
 from ..games.game import Rules
+from ..games.positions_sets import ready_positions
 from ..games.registry import make
 from .config_keys import Key
 from .config_tree import DQN, Config, GameChoice, SeatSettings
@@ -26,9 +27,48 @@ def find_faults(config: Config, game: Rules) -> Faults:
             yield (*key, "pupil"), seats
     if config.provider:
         yield from _start_faults(game, config.provider.choices)
-    for name in ("target", "plateau"):
-        if getattr(config.limits, name) and not config.log.enabled:
+    yield from _metric_faults(config, game)
+
+
+def is_examined(metric: str) -> bool:
+    """Whether a metric comes from the logs' evaluations, and not from the training games."""
+    return metric in ("accuracy", "greedy_return") or "score/" in metric or "return/" in metric
+
+
+def metric_names(config: Config, game: Rules) -> list[str]:
+    """All that the run's logs could report."""
+    learners = [f"seat_{seat}/" for seat in game.seats if config.seat(seat).trains]
+    everyone = [f"seat_{seat}/" for seat in game.seats]
+    names = ["steps_per_second", "episode_length", "variety", *(f"{s}return" for s in everyone)]
+    names += [seat + name for seat in learners for name in ("loss", "value", "epsilon")]
+    if config.log.grade and ready_positions(game):
+        names.append("accuracy")
+    if config.log.evaluate and len(game.seats) == 1:
+        names.append("greedy_return")
+    elif config.log.evaluate:
+        opponents = config.log.opponents
+        names += [
+            f"{seat}{'score' if game.traits.zero_sum else 'return'}/{opponent}"
+            for seat in ["", *(learners or everyone)]
+            for opponent in (("random", "heuristic") if opponents is None else opponents)
+        ]
+    return names
+
+
+def _metric_faults(config: Config, game: Rules) -> Faults:
+    plateau = config.limits.plateau
+    for name, limit in ("target", config.limits.target), ("plateau", plateau):
+        if limit and not config.log.enabled:
             yield ("limits", name), "nothing reports a metric while log.enabled is false"
+        if limit and limit.metric not in (known := metric_names(config, game)):
+            yield ("limits", name, "metric"), str(unknown("metric", limit.metric, known))
+    if plateau:
+        gap = "evaluate_every" if is_examined(plateau.metric) else "every"
+        if (getattr(config.log, gap) or 0) > plateau.patience:
+            yield (
+                ("limits", "plateau", "patience"),
+                f"it would run out between points: see log.{gap}",
+            )
 
 
 def _seat_faults(config: Config, seat: SeatSettings, key: Key) -> Faults:

@@ -89,11 +89,8 @@ def nearest_key(key: Key) -> Key:
     def likeness(candidate: Key) -> float:
         initials = "".join(word[0] for word in candidate[-1].split("_"))
         name = 1 if key[-1] == initials else _likeness(key[-1], candidate[-1])
-        return (
-            2 * name
-            + _likeness(".".join(key[:-1]), ".".join(candidate[:-1]))
-            - len(candidate) / 100
-        )
+        section = _likeness(".".join(key[:-1]), ".".join(candidate[:-1]))
+        return 2 * name + (name == 1) + section - len(candidate) / 100
 
     return max(real, key=likeness)
 

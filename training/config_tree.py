@@ -9,6 +9,7 @@ from ..agents.settings import Count, DQNSettings, Settings, Share
 from ..games.env import LARGEST_BATCH
 from .checkpoint_settings import CheckpointSettings
 from .log_settings import LogSettings
+from .stops import GRACE_SECONDS
 
 DQN = "dqn"
 
@@ -36,9 +37,11 @@ class GameSettings(Settings):
 
 class MetricSettings(Settings):
     metric: Text
-    """The name of a curve in the run's logs."""
+    """The name of a curve in the run's logs, such as `score/random` or `seat_0/loss`."""
     lower_is_better: bool = False
     """Whether the metric should fall, as a loss does."""
+    grace_seconds: Annotated[float, Field(gt=0)] = GRACE_SECONDS
+    """The run ends with an error if the metric has no value by then."""
 
 
 class TargetSettings(MetricSettings):
