@@ -183,5 +183,7 @@ class Stages:
         return {"hooks": [hook.get_state() for hook, _ in self._attached]}
 
     def set_state(self, state: State) -> None:
+        if len(state["hooks"]) != len(self._attached):
+            raise InputError("A resumed run needs the hooks that it was saved with, in that order.")
         for (hook, _), hook_state in zip(self._attached, state["hooks"], strict=True):
             hook.set_state(hook_state)

@@ -13,6 +13,7 @@ from .best import KeepBest, as_they_were
 from .checkpointing import SaveCheckpoints
 from .config import Config, as_yaml, build_env, build_manager, build_provider, build_stop
 from .context import Context, Counters
+from .debug_checks import DebugChecks
 from .hooks import AnyHook, BatchHook
 from .interrupts import Interrupts
 from .logs import log_hooks
@@ -62,6 +63,8 @@ def train(
             *log_hooks(folder.path, config.log, seed=config.seed, settings_text=as_yaml(config)),
             keeper,
             *hooks,
+            # A blank keeps the place of each hook that may come and go at a resume.
+            DebugChecks() if config.debug else BatchHook(),
             display or BatchHook(),
             SaveCheckpoints(folder, config.checkpoints, keeper, interrupts),
             provider=build_provider(config),

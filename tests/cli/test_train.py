@@ -1,0 +1,90 @@
+import json
+import shlex
+
+import pytest
+from run_helpers import contents
+
+from sparring.agents import MultiAgentManager, RandomAgent, load, save
+from sparring.cli.main import main
+from sparring.games import make
+
+QUICK = "--steps 300 --threads 1 --set batch=32 --set log.grade=false --set log.episodes=10"
+
+
+@pytest.fixture
+def sparring(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def call(command):
+        return main(shlex.split(command)), *capsys.readouterr()
+
+    return call
+
+
+def test_a_run_ends_with_results_and_commands_that_work(sparring):
+    code, out, err = sparring(f"train tictactoe {QUICK} --out 'my [red]run'")
+    assert code == 0
+    assert "my [red]run" in err
+    assert "random play from seat 0" in out
+    assert "random play from seat 1" in out
+    commands = [
+        line.removeprefix("  sparring ") for line in out.partition("Next:\n")[2].splitlines()
+    ]
+    assert commands[0] == "play 'my [red]run'"
+    assert sparring(commands[-1])[0] == 0
+
+    code, out, _ = sparring("train --resume 'my [red]run'")
+    assert code == 0
+    assert "already finished" in out
+
+
+def test_json_tells_of_the_new_folder_and_the_seats_that_trained(sparring, monkeypatch):
+    monkeypatch.delenv("TRIAL_NAME_PREFIX", raising=False)
+    settings = "--set name=../mine --set seats.0=random --set game.rows=5"
+    summary = json.loads(sparring(f"train connect4 {QUICK} {settings} --json")[1])
+    assert summary["folder"].startswith("runs/mine-")
+    assert 300 <= summary["steps"] < 332
+    (tally,) = summary["against_random"]
+    assert (tally["seat"], tally["wins"] + tally["draws"] + tally["losses"]) == (1, 200)
+    assert load("latest").game.options["rows"] == 5
+    assert json.loads(sparring("train --resume latest --steps 400 --json")[1])["steps"] >= 400
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "Name a game"),
+        ("conect4", "Did you mean 'connect4'"),
+        ("connect4 --seconds -1", "--seconds"),
+        ("connect4 --seconds nan", "--seconds"),
+        ("connect4 --steps 0", "--steps"),
+        ("connect4 --threads 0", "--threads"),
+        ("connect4 --device toaster --out new", "--device toaster"),
+        ("connect4 --set seats.1=randm --out new", "Did you mean 'random'"),
+        ("connect4 --set log.opponents=randm --out new", "Did you mean 'random'"),
+        ("connect4 --set agent.buffer_size=1e12 --out new", "GB"),
+        ("connect4 --out trained", "already holds a run"),
+        ("connect4 --out saved", "already holds a run"),
+        ("connect4 --out trained/config.json", "is a file"),
+        ("--resume new", "holds no run"),
+        ("--resume saved", "only weights"),
+        ("--resume trained --out new", "takes no --out"),
+        ("connect4 --resume trained", "the game is tictactoe"),
+        ("--resume trained --seed 5", "can't change seed"),
+        ("--resume trained --set agent.discount=0.5", "can't change agent.discount"),
+        ("--resume trained --steps 900 --device toaster", "--device toaster"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(sparring, tmp_path, arguments, message):
+    (tmp_path / "trained").mkdir()
+    (tmp_path / "trained/.lock").touch()
+    (tmp_path / "trained/config.json").write_text(sparring("config tictactoe --json")[1])
+    save(MultiAgentManager([RandomAgent(make("tictactoe"))] * 2), "saved")
+    before = contents(tmp_path)
+
+    code, out, err = sparring(f"train {arguments}")
+    assert (code, out) == (2, "")
+    assert message in err.splitlines()[-1]
+    assert err.splitlines()[-1].startswith("Error: ")
+    assert contents(tmp_path) == before
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["saved", "trained"]

@@ -1,0 +1,39 @@
+"""Helpers for the tests of whole runs."""
+
+from sparring.agents.checkpoints import Checkpoint
+from sparring.agents.run_folders import RunFolder
+from sparring.training import BatchHook, Experiment, checkpointing
+from sparring.training.curves import read_points
+
+BY_THE_CLOCK = {"seconds", "time", "steps_per_second"}
+
+
+def last_checkpoint(folder):
+    return Checkpoint(RunFolder(folder).checkpoints()[-1])
+
+
+def weights(folder):
+    """Every bit of the last checkpoint's networks."""
+    return (last_checkpoint(folder).path / "weights.safetensors").read_bytes()
+
+
+def curves(folder):
+    return [
+        {tag: figure for tag, figure in point.items() if tag not in BY_THE_CLOCK}
+        for point in read_points(folder)
+    ]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def resume_and_save_all_the_time(folder, began):
+    """For a process of its own. It says on the pipe `began` when it makes its first move."""
+
+    class Announce(BatchHook):
+        def pre_experiment(self, context):
+            began.send(True)
+
+    checkpointing.SHARE_SAVING, checkpointing.SHARE_AT_RISK = 1, 0
+    Experiment.resume(folder).run(display=Announce())
