@@ -46,7 +46,8 @@ class Examiner:
 
     def examine(self) -> tuple[dict[str, float], int]:
         """The figures by tag, and how many moves were chosen to get them."""
-        figures, moves = {}, 0
+        figures: dict[str, float] = {}
+        moves = 0
         for match in self._matches():
             figures |= self._results(match)
             moves += sum(len(episode.actions) for episode in match.played)

@@ -15,9 +15,10 @@ from ..games.errors import InputError, whole_number
 from ..games.game import Game, Rules
 from ..games.keys import choose, episode_keys, fold
 from ..games.registry import make
-from .episodes import LARGEST_SHARE, Lineup, Played, Progress, play_lineups
+from .episodes import LARGEST_SHARE, Lineup, Progress, play_lineups
 from .hooks import AnyHook
 from .providers import EpisodeParameters, Provider
+from .scribe import Played
 from .workers import Workers
 
 USUAL_OPENING, LONGEST_OPENING = 4, 200
@@ -43,7 +44,7 @@ class Pairing(Provider):
         env = game if isinstance(game, Env) else make(game)
         self.env = env.like(batch=min(episodes, whole_number("batch", batch, 1)), seed=seed)
         self.episodes, self._players = episodes, len(env.seats)
-        self.opening_moves = _opening_length(env.game, opening_moves)
+        self.opening_moves = _opening_length(env, opening_moves)
         firsts = np.arange(0, episodes, self._players)
         batches = np.split(firsts, range(self.env.batch, len(firsts), self.env.batch))
         self._openings = np.concatenate(
@@ -87,13 +88,14 @@ class Pairing(Provider):
         )
 
 
-def _opening_length(game: Game, asked: int | None) -> int:
-    usual, most = 0, LONGEST_OPENING
+def _opening_length(env: Env, asked: int | None) -> int:
+    game, usual, most = env.game, 0, LONGEST_OPENING
     if game.traits.turn_order == "simultaneous":
         most = 0
     elif isinstance(game, Rules):
-        most = min(most, game.longest_game - 1)
-        usual = min(USUAL_OPENING, game.longest_game // 4) if game.traits.players > 1 else 0
+        longest = min(game.longest_game, env.horizon or game.longest_game)
+        most = min(most, longest - 1)
+        usual = min(USUAL_OPENING, longest // 4) if game.traits.players > 1 else 0
     return whole_number(
         f"--opening-moves in {game.name}", usual if asked is None else asked, 0, most
     )

@@ -7,7 +7,12 @@ from sparring.games import InputError, make_game, positions_sets
 from sparring.games import positions as positions_module
 from sparring.games.notation import parse_moves
 from sparring.games.positions import read_positions, write_positions
-from sparring.games.positions_generator import Budget, generate_positions, identities
+from sparring.games.positions_generator import (
+    Budget,
+    every_position,
+    generate_positions,
+    identities,
+)
 from sparring.games.positions_sets import ready_positions, standard_positions
 from sparring.games.solver import Solver
 
@@ -184,6 +189,11 @@ def test_a_set_is_made_once_and_again_if_it_is_damaged(fresh_cache):
     positions_sets._in_memory.clear()
     assert list(standard_positions(game).lines()) == made
     assert kept.read_text().splitlines() == made
+
+
+def test_the_shipped_tictactoe_set_is_what_the_solver_makes(fresh_cache):
+    game = make_game("tictactoe")
+    assert list(ready_positions(game).lines()) == list(every_position(Solver(game)).lines())
 
 
 def test_a_board_without_wrong_moves_has_no_set(fresh_cache):

@@ -1,0 +1,169 @@
+import copy
+import json
+
+import numpy as np
+import pytest
+from graph_game import DUEL, END, GraphGame
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from sparring.agents import DQNAgent, MultiAgentManager, RandomAgent, load
+from sparring.games import make
+from sparring.games.errors import InputError
+from sparring.games.positions_sets import ready_positions
+from sparring.training import DoEveryNSteps, StopAfterNEpisodes, StopAfterNSteps, run
+from sparring.training.curves import AXES
+from sparring.training.grading import grade
+from sparring.training.log_settings import LogSettings
+from sparring.training.logs import log_hooks
+from sparring.training.stops import StopAtTarget, StopOnPlateau
+
+QUICK = {"every": 100, "evaluate_every": 400, "episodes": 4, "grade": False}
+CLOCKED = {"seconds", "time", "steps_per_second"}
+FIRST_SEAT_WINS = GraphGame(
+    {"a": (0, ("b",), ("b",)), "b": (1, (END, 1, -1))}, longest_game=2, **DUEL
+)
+
+
+def learners(env):
+    small = {"warm_up": 32, "batch_size": 64, "buffer_size": 2000, "network": {"hidden": [8]}}
+    return [DQNAgent(env, seed=seat, **small) for seat in env.seats]
+
+
+def train(folder, *hooks, game="tictactoe", stop=None, agents=learners, resume=None, **settings):
+    env = make(game, batch=16)
+    manager = MultiAgentManager(agents(env))
+    logs = log_hooks(folder, LogSettings(**QUICK | settings), seed=1, settings_text="seed = 1")
+    run(manager, env, stop or StopAfterNSteps(1000), *logs, *hooks, resume=resume)
+    return manager
+
+
+def randoms(env):
+    return [RandomAgent(env) for _ in env.seats]
+
+
+def lines(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def unclocked(folder):
+    return [{k: v for k, v in line.items() if k not in CLOCKED} for line in lines(folder)]
+
+
+def assert_tensorboard_agrees(folder):
+    reader = EventAccumulator(str(folder), purge_orphaned_data=False).Reload()
+    found = {
+        tag: [(event.step, event.value) for event in reader.Scalars(tag)]
+        for tag in reader.Tags()["scalars"]
+    }
+    points = lines(folder)
+    assert found == {
+        tag: [(point["step"], np.float32(point[tag])) for point in points if tag in point]
+        for tag in set().union(*points) - {*AXES}
+    }
+    (settings,) = reader.Tensors("settings")
+    assert b"seed = 1" in settings.tensor_proto.string_val[0]
+
+
+def test_a_short_run_has_every_tag(tmp_path):
+    seen = {}
+    spy = DoEveryNSteps(1, lambda context, _: seen.update(context.metrics))
+    manager = train(tmp_path, spy, every=None, evaluate_every=None, grade=True)
+    by_seat = "loss", "value", "epsilon", "return", "score/random", "score/heuristic"
+    tags = {f"seat_{seat}/{name}" for seat in (0, 1) for name in by_seat}
+    tags |= {"episode_length", "steps_per_second", "variety"}
+    tags |= {"accuracy", "score/random", "score/heuristic"}
+    last = lines(tmp_path)[-1]
+    assert set(last) - {*AXES} == set(seen) == tags
+    assert last["accuracy"] == grade(manager, ready_positions(manager.game)).accuracy
+    assert_tensorboard_agrees(tmp_path)
+
+
+def test_figures_of_a_known_game(tmp_path):
+    train(tmp_path, game=FIRST_SEAT_WINS, agents=randoms, stop=StopAfterNEpisodes(40))
+    assert unclocked(tmp_path)[-1] == {
+        "step": 80,
+        "episodes": 40,
+        "episode_length": 2,
+        "variety": 2 / 40,
+        "seat_0/return": 1,
+        "seat_1/return": -1,
+        "score/random": 0.5,
+        "seat_0/score/random": 1,
+        "seat_1/score/random": 0,
+    }
+
+
+def test_only_seats_that_learn_are_evaluated(tmp_path):
+    train(tmp_path, game=FIRST_SEAT_WINS, agents=lambda env: [learners(env)[0], RandomAgent(env)])
+    last = lines(tmp_path)[-1]
+    assert last["score/random"] == 1
+    assert [tag for tag in last if tag.startswith("seat_1")] == ["seat_1/return"]
+
+
+def test_evaluation_ends_even_if_the_agent_never_would(tmp_path):
+    endless = GraphGame({"a": (0, ("a", -1))}, players=1)
+    train(tmp_path, game=endless, agents=randoms, stop=StopAfterNSteps(1))
+    assert lines(tmp_path)[-1]["greedy_return"] == -1000
+
+
+def test_a_short_horizon_leaves_room_to_evaluate(tmp_path):
+    env = make("connect4", batch=4, horizon=3)
+    hooks = log_hooks(tmp_path, LogSettings(**QUICK))
+    run(MultiAgentManager(randoms(env)), env, StopAfterNSteps(1), *hooks)
+    assert lines(tmp_path)[-1]["score/heuristic"] == 0.5
+
+
+def test_points_do_not_drift(tmp_path):
+    train(tmp_path, agents=randoms)
+    points = lines(tmp_path)
+    assert [point["step"] for point in points] == [-(-n // 16) * 16 for n in range(0, 1001, 100)]
+    assert [point["step"] for point in points if "score/random" in point] == [0, 400, 800, 1008]
+
+
+@pytest.mark.parametrize("cadence", [{}, {"every": None, "evaluate_every": None}])
+@pytest.mark.parametrize("checkpoint", [1, 400, 530, 1000])
+def test_a_resume_from_an_older_checkpoint_leaves_the_same_curves(tmp_path, checkpoint, cadence):
+    states = []
+
+    def keep(context, count):
+        if count == checkpoint:
+            context.request_state(lambda state: states.append(copy.deepcopy(state)))
+
+    hook = DoEveryNSteps(checkpoint, keep)
+    train(tmp_path, hook, **cadence)
+    whole = unclocked(tmp_path)
+    with (tmp_path / "metrics.jsonl").open("a") as file:
+        file.write('{"step": 10')  # as a crash may leave it
+    train(tmp_path, hook, resume=states[0], **cadence)
+    assert unclocked(tmp_path) == whole
+    assert_tensorboard_agrees(tmp_path)
+
+
+def test_logging_never_changes_the_weights(tmp_path):
+    on, off = train(tmp_path / "on"), train(tmp_path / "off", enabled=False)
+    np.testing.assert_equal(on.get_state(), off.get_state())
+    assert not (tmp_path / "off").exists()
+
+
+def test_parts_can_be_switched_off(tmp_path):
+    train(tmp_path, agents=randoms, tensorboard=False, evaluate=False)
+    assert [path.name for path in tmp_path.iterdir()] == ["metrics.jsonl"]
+    assert "score" not in (tmp_path / "metrics.jsonl").read_text()
+
+
+def test_a_stop_condition_follows_the_logs(tmp_path):
+    stop = StopAtTarget("episode_length", 2)
+    train(tmp_path, game=FIRST_SEAT_WINS, agents=randoms, stop=stop)
+    assert lines(tmp_path)[-1]["step"] == 112
+
+
+def test_a_plateau_waits_for_the_next_evaluation(tmp_path):
+    stop = StopOnPlateau("score/heuristic", patience=50)
+    train(tmp_path, agents=lambda env: [load("heuristic", game=env)] * 2, stop=stop)
+    assert lines(tmp_path)[-1]["step"] == 400
+
+
+def test_stored_opponents_cannot_name_code():
+    assert LogSettings().updated({"opponents": ["minimax:2"]}).opponents == ("minimax:2",)
+    with pytest.raises(InputError, match="module:factory"):
+        LogSettings().updated({"opponents": ["mine:agent"]})
