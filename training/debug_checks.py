@@ -30,6 +30,6 @@ class DebugChecks(BatchHook):
             _refuse(early, step.episode, "a reward came before the end, against the game's traits")
 
 
-def _refuse(faulty: Bools, episodes: Ints, fault: str) -> None:
+def _refuse(faulty: Bools | np.bool_, episodes: Ints, fault: str) -> None:
     if faulty.any():
         raise AssertionError(f"In episode {episodes[faulty][0]}, {fault}.")

@@ -241,7 +241,7 @@ def test_an_unknown_key_names_the_nearest(typed, real):
         (["limits.target={metric: score/randon, value: 1}"], "Did you mean 'score/random'"),
         (["limits.target={metric: seat_1/loss, value: 1}", "seats.1=random"], "Unknown metric"),
         (["limits.target={metric: variety, value: 1}", "log.enabled=no"], "log.enabled"),
-        (["limits.plateau={metric: accuracy, patience: 9}", "log.evaluate_every=10"], "patience"),
+        (["limits.plateau={metric: variety, patience: 9}", "log.every=10"], "patience"),
         (["provider={kind: constant, choices: [{}, {}]}"], "one choice"),
         (["provider={kind: random, choices: [{}], weights: [1, 2]}"], "weights"),
         (["provider={kind: list, choices: [{opening: [7]}]}"], "illegal"),

@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 import torch
 
 from sparring.agents import DQNAgent, MinimaxAgent, RandomAgent, save
 from sparring.games.errors import InputError
+from sparring.games.in_a_row import InARow
 from sparring.training import BatchHook, run
 from sparring.training.config import (
     as_yaml,
@@ -13,6 +15,7 @@ from sparring.training.config import (
     resolve,
 )
 from sparring.training.config_checks import metric_names
+from sparring.training.experiment import Experiment
 from sparring.training.logs import log_hooks
 
 SMALL = ["batch=32", "limits.steps=1500", "agent={warm_up: 50, buffer_size: 2000, batch_size: 32}"]
@@ -157,3 +160,11 @@ def test_two_random_providers_draw_apart():
     random = "provider={kind: random, choices: [{epsilon: 0}, {epsilon: 1}]}"
     provider = build_provider(small(f"seats.0.{random}", f"seats.1.{random}"))
     assert len({tuple(provider.parameters(i).epsilon.values()) for i in range(50)}) == 4
+
+
+def test_only_debug_checks_the_game_in_training(tmp_path, monkeypatch):
+    monkeypatch.setattr(InARow, "observe", lambda _, states, *__: np.nan * states)
+    quiet = ["seats=[random, random]", "log.enabled=no", "checkpoints.contests=0"]
+    Experiment(small(*quiet), tmp_path / "plain").run()
+    with pytest.raises(AssertionError, match="observation"):
+        Experiment(small(*quiet, "debug=true"), tmp_path / "debug").run()
