@@ -8,3 +8,5 @@ from .pettingzoo_views import aec_env as aec_env
 from .pettingzoo_views import parallel_env as parallel_env
 from .registry import make as make
 from .registry import make_game as make_game
+from .solver import OverBudgetError as OverBudgetError
+from .solver import Solver as Solver
