@@ -40,7 +40,7 @@ def solve(
 ) -> None:
     """Give the exact score of every move: above 0 wins, 0 draws, and a sooner win is larger.
 
-    Example: sparring solve connect4 44556
+    Example: sparring solve connect4 44733556
     """
     from ..games.positions import format_line, one_position, read_positions
     from ..games.solver import solvable

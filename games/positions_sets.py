@@ -25,28 +25,30 @@ _in_memory: dict[str, Positions] = {}
 def standard_positions(game: Game, *, progress: Callable[[int], object] | None = None) -> Positions:
     """The game's set. Making one takes seconds, while `progress` hears how many it has found."""
     game = solvable(game)
-    name = _file_name(game)
-    if name not in _in_memory:
-        _in_memory[name] = ready_positions(game) or _make(game, progress)
-    return _in_memory[name]
+    if not (positions := ready_positions(game)):
+        positions = _in_memory[_file_name(game)] = _make(game, progress)
+    return positions
 
 
 def ready_positions(game: Game) -> Positions | None:
-    """The game's set if it is shipped or was made before, and None otherwise. Never solves."""
+    """The game's set if it takes only a moment: it is shipped, was made before, or is tiny."""
     if not isinstance(game, InARow):
         return None
-    if (shipped := SHIPPED / _file_name(game)).exists():
-        return read_positions(game, shipped)
-    with suppress(InputError):  # missing or damaged
-        return read_positions(game, _cache_file(game))
-    return None
+    name = _file_name(game)
+    if name in _in_memory:
+        return _in_memory[name]
+    if (SHIPPED / name).exists():
+        _in_memory[name] = read_positions(game, SHIPPED / name)
+    elif game.longest_game <= MOST_CELLS_TO_LIST:
+        _in_memory[name] = every_position(Solver(game))
+    else:
+        with suppress(InputError):  # missing or damaged
+            _in_memory[name] = read_positions(game, _cache_file(game))
+    return _in_memory.get(name)
 
 
 def _make(game: InARow, progress: Callable[[int], object] | None) -> Positions:
-    if game.longest_game <= MOST_CELLS_TO_LIST:
-        positions = every_position(Solver(game))
-    else:
-        positions = generate_positions(Solver(game), budget=ON_DEMAND, progress=progress)
+    positions = generate_positions(Solver(game), budget=ON_DEMAND, progress=progress)
     if not positions:
         raise InputError(
             f"Found no position of {game.describe()} that is quick to solve and has a wrong move. "

@@ -175,8 +175,8 @@ def test_the_shipped_set_is_balanced_and_exact():
         np.testing.assert_array_equal(solver.scores(state), shipped.scores[row])
 
 
-def test_tictactoe_is_graded_on_every_position(fresh_cache):
-    assert len(standard_positions(make_game("tictactoe"))) == 5478 - 958
+def test_tictactoe_is_graded_on_every_position():
+    assert len(ready_positions(make_game("tictactoe"))) == 5478 - 958
 
 
 def test_a_set_is_made_once_and_again_if_it_is_damaged(fresh_cache):
