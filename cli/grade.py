@@ -11,7 +11,7 @@ from rich.text import Text
 
 from .matches import AGENT_FORMS, GameName
 from .options import AsJson, ConfigFiles, Debug, Overrides
-from .output import print_json, results
+from .output import notes, print_json, results
 
 if TYPE_CHECKING:
     from ..games.positions import Positions
@@ -40,9 +40,11 @@ def grade(
     Example: sparring grade minimax:4 --game connect4
     """
     from ..agents.loading import load
+    from ..agents.perfect import PerfectAgent
     from ..games.positions import read_positions
     from ..games.positions_sets import standard_positions
     from ..games.solver import solvable
+    from ..games.solver_cost import time_warning
     from ..training import grading
     from ..training.config import resolve_game
     from .status import status
@@ -56,6 +58,10 @@ def grade(
             asked = standard_positions(
                 rules, progress=lambda found: show(f"Making this board's set: {found:,} positions")
             )
+        if isinstance(player, PerfectAgent) and (
+            warning := time_warning(rules, asked.states, every_move=False)
+        ):
+            notes.print(warning, soft_wrap=True)
         found = grading.grade(
             player,
             asked,

@@ -1,6 +1,7 @@
 """`sparring solve`: the exact score of every move."""
 
 from collections.abc import Iterator
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -69,6 +70,7 @@ def solve(
 
 def _scores(asked: "Positions", megabytes: int | None) -> Iterator["Floats"]:
     from ..games.solver import TABLE_MEGABYTES, Solver
+    from ..games.solver_cost import time_warning
     from .status import status
 
     done, forecast_due = 0, True
@@ -77,7 +79,8 @@ def _scores(asked: "Positions", megabytes: int | None) -> Iterator["Floats"]:
         nonlocal forecast_due
         if forecast_due and nodes >= NODES_BEFORE_FORECAST:
             forecast_due = False
-            _warn_if_slow(asked.game, asked.states[done:])
+            if warning := time_warning(asked.game, asked.states[done:], every_move=True):
+                notes.print(warning, soft_wrap=True)
         show(f"Solved {done:,} of {len(asked):,}, in {nodes:,} nodes")
 
     size = TABLE_MEGABYTES if megabytes is None else megabytes
@@ -88,16 +91,7 @@ def _scores(asked: "Positions", megabytes: int | None) -> Iterator["Floats"]:
             done += 1
 
 
-def _warn_if_slow(game: "InARow", states: "Array") -> None:
-    from ..games.solver_cost import WORTH_A_WARNING, roughly, seconds_to_score
-
-    if (seconds := seconds_to_score(game, states)) >= WORTH_A_WARNING:
-        notes.print(f"This will take {roughly(seconds)}. Ctrl-C stops it.", soft_wrap=True)
-
-
 def _legal(scores: "Floats") -> dict[int, int]:
-    from math import isnan
-
     return {action: int(score) for action, score in enumerate(scores) if not isnan(score)}
 
 

@@ -74,7 +74,8 @@ def phase_edges(game: InARow) -> Ints:
 
 def phases_of(game: InARow, states: Array) -> Array:
     stones = np.bitwise_count(states).sum(axis=1)
-    return np.array(PHASES)[np.digitize(stones, phase_edges(game)[1:-1])]
+    phases: Array = np.array(PHASES)[np.digitize(stones, phase_edges(game)[1:-1])]
+    return phases
 
 
 def format_line(moves: str, scores: Floats, phase: str) -> str:

@@ -71,7 +71,7 @@ def generate_positions(
 def every_position(solver: Solver) -> Positions:
     """Each unfinished position of a very small board, once, in order of the stones played."""
     game = solver.game
-    found = [([], game.position([]))]
+    found: list[tuple[list[int], Array]] = [([], game.position([]))]
     seen = set()
     for actions, state in found:  # grows as it goes
         moves = np.flatnonzero(game.legal(state[None])[0])

@@ -36,10 +36,13 @@ def seconds_by_stones(game: InARow) -> Array:
     return nodes[:-1] / NODES_PER_SECOND
 
 
-def seconds_to_score(game: InARow, states: Array) -> float:
-    """The time to score every move of all these positions."""
+def time_warning(game: InARow, states: Array, *, every_move: bool) -> str | None:
+    """What to tell someone before solving all these positions, if that will be slow."""
     stones = np.bitwise_count(states).sum(axis=1)
-    return float(seconds_by_stones(game)[stones].sum() * EVERY_MOVE)
+    seconds = seconds_by_stones(game)[stones].sum() * (EVERY_MOVE if every_move else 1)
+    if seconds < WORTH_A_WARNING:
+        return None
+    return f"This will take {roughly(seconds)}. Ctrl-C stops it."
 
 
 def _trial(solver: Solver, states: list[Array]) -> float:

@@ -137,17 +137,17 @@ def grade(
         raise InputError("Grading needs positions with a score for every legal move.")
 
     everyone = np.arange(len(positions))
-    questions = positions.states, positions.masks, positions.seats
+    states, masks, seats = positions.states, positions.masks, positions.seats
     keys = episode_keys(agent.seed, everyone)
     actions = np.empty(len(positions), np.int64)
     for start in range(0, len(positions), whole_number("batch", batch, 1)):
         rows = everyone[start : start + batch]
-        actions[rows] = agent.answer(*(part[rows] for part in questions), keys[rows])
+        actions[rows] = agent.answer(states[rows], masks[rows], seats[rows], keys[rows])
         if progress:
             progress(start + len(rows))
 
-    legal = (actions >= 0) & positions.masks[everyone, actions.clip(0, game.noop())]
-    for row in np.flatnonzero(~legal):
+    legal = (actions >= 0) & masks[everyone, actions.clip(0, game.noop())]
+    for row in np.flatnonzero(~legal).tolist():
         raise IllegalMoveError(
             f"The agent chose action {actions[row]}, which is illegal after {positions.moves[row]}."
         )
