@@ -1,0 +1,57 @@
+import ast
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["games", "agents", "training", "cli"]  # each may import those before it
+
+
+def imports(path):
+    """The full name of everything that a source file imports."""
+    package = ".".join(["sparring", *path.relative_to(ROOT).parts[:-1]])
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_one_way(layer):
+    banned = [f"sparring.{above}" for above in LAYERS[LAYERS.index(layer) + 1 :]]
+    banned += LAYERS  # as top-level names, which exist only inside a checkout
+    if layer == "games":
+        banned.append("torch")
+    sources = [*(ROOT / layer).rglob("*.py"), *(ROOT / layer).rglob("*.pyi")]
+    assert sources
+    assert [
+        (path.name, name)
+        for path in sources
+        for name in imports(path)
+        if any(f"{name}.".startswith(f"{prefix}.") for prefix in banned)
+    ] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "heavy"),
+    [
+        ("--help", {"torch", "numba"}),
+        ("games", {"torch"}),
+        ("solve tictactoe 5", {"torch"}),
+        ("benchmark connect4 --seconds 0.01 --set game.rows=5", {"torch"}),
+    ],
+)
+def test_light_commands_stay_light(command, heavy):
+    script = (
+        "import sys; from sparring.cli.main import main; "
+        "code = main(); print(*sys.modules); sys.exit(code)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, *command.split()], text=True)
+    modules = set(output.splitlines()[-1].split())
+    assert "sparring.cli.main" in modules
+    assert not heavy & modules
