@@ -20,3 +20,8 @@ class Unpicklable(Leftmost):
 class Dies(Agent):
     def act(self, turns):
         os._exit(3)
+
+
+class Bare(Agent):
+    def act(self, turns):
+        return turns.masks.argmax(axis=1)

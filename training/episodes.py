@@ -6,17 +6,17 @@ from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise, product
 from math import ceil
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ..agents.manager import MultiAgentManager
 from ..games.env import Env
 from ..games.errors import InputError, whole_number
 from .context import Context
-from .hooks import AnyHook, Hook
+from .hooks import AnyHook
 from .loop import run
 from .merging import Merger
 from .providers import Provider
-from .records import Episode
+from .scribe import Played, Scribe
 from .stops import StopAfterNEpisodes
 from .workers import Workers, local_workers
 
@@ -24,16 +24,6 @@ MOST_EPISODES = 2_000_000  # in one call; their records take about 1 GB
 LARGEST_SHARE = 1024
 
 Progress: TypeAlias = Callable[[int, int], object]  # takes the episodes done, and the total
-
-
-@dataclass(frozen=True, slots=True)
-class Played:
-    """As much of an episode as can be kept by the million."""
-
-    index: int
-    worker: int
-    actions: tuple[int, ...]  # every real move in the order of play, the opening included
-    returns: tuple[float, ...]  # by seat
 
 
 class Lineup(NamedTuple):
@@ -87,7 +77,7 @@ def play_lineups(
     scribes, mergers, sent = [], [], []
     for manager, provider, hooks in lineups:
         context = Context(manager=manager.frozen(explore=explore), env=env)
-        scribes.append(_Scribe())
+        scribes.append(Scribe())
         mergers.append(Merger([scribes[-1], *hooks], context, episodes))
         sent.append(Lineup(context.manager, provider, mergers[-1].stand_ins()))
 
@@ -132,17 +122,3 @@ class _Job:
             worker=worker,
         )
         return hooks, worker
-
-
-class _Scribe(Hook):
-    def __init__(self) -> None:
-        self.played: list[Played] = []
-
-    def post_episode(self, context: Context, episode: Episode) -> None:
-        self.played.append(Played(episode.index, episode.worker, episode.actions, episode.returns))
-
-    def fork(self) -> Self:
-        return type(self)()
-
-    def merge(self, later: Self) -> None:
-        self.played += later.played

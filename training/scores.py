@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .episodes import Played
 from .intervals import Z95, wilson
+from .scribe import Played
 
 
 @dataclass(frozen=True, kw_only=True)

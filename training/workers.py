@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 MOST_WORKERS = 256
 
 
-class WorkerError(RuntimeError):
+class WorkerError(ChildProcessError):
     """A worker raised or died, so the results are incomplete."""
 
 

@@ -1,5 +1,7 @@
 import os
+import sys
 
+import cloudpickle
 import numpy as np
 import pytest
 from fixed_agents import Leftmost
@@ -20,6 +22,8 @@ from sparring.training import (
 )
 
 CONNECT4 = make_game("connect4")
+
+cloudpickle.register_pickle_by_value(sys.modules[__name__])  # workers can't import a test file
 
 
 def manager():
