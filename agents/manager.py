@@ -178,8 +178,10 @@ class MultiAgentManager:
             moves=env.moves[games],
             epsilon=self._epsilon[games, seat],
         )
-        actions, values = self.pool[place].act(turns)
-        actions = np.asarray(actions)
+        choices = self.pool[place].act(turns)
+        if not isinstance(choices, Choices):
+            raise InputError(f"{type(self.pool[place]).__name__}.act must return Choices(actions).")
+        actions, values = np.asarray(choices.actions), choices.values
         if actions.shape != games.shape or actions.dtype.kind not in "iu":
             raise InputError(
                 f"{type(self.pool[place]).__name__} must return {len(games)} whole-number actions, "
