@@ -36,7 +36,7 @@ class Checkpoint:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        content = self._bytes(MANIFEST)
+        content = self._file(MANIFEST).read_bytes()
         try:
             manifest = json.loads(content)
             version = int(manifest["format"])
@@ -57,29 +57,26 @@ class Checkpoint:
         return {part: self.read(part) for part in parts}
 
     def read(self, part: str) -> State:
-        text, tensors = self._verified(f"{part}.json"), f"{part}.safetensors"
-        content = self._verified(tensors) if tensors in self._checksums else None
+        text, name = self._verified(f"{part}.json").read_bytes(), f"{part}.safetensors"
+        tensors = self._verified(name) if name in self._checksums else None
         try:
-            arrays = safetensors.numpy.load(content) if content else {}
+            arrays = safetensors.numpy.load_file(tensors) if tensors else {}
             return dict(
                 json.loads(text, object_hook=lambda it: arrays[it[ARRAY]] if ARRAY in it else it)
             )
         except (SafetensorError, *BAD_JSON):
             raise self._damaged(f"its part {part!r} can't be read") from None
 
-    def _verified(self, name: str) -> bytes:
-        if Path(name).name != name:
-            raise self._damaged(f"{MANIFEST} lists a file outside it")
-        content = self._bytes(name)
-        if zlib.crc32(content) != self._checksums.get(name):
+    def _verified(self, name: str) -> Path:
+        if _checksum(path := self._file(name)) != self._checksums.get(name):
             raise self._damaged(f"{name} doesn't match its checksum")
-        return content
+        return path
 
-    def _bytes(self, name: str) -> bytes:
-        try:
-            return (self.path / name).read_bytes()
-        except FileNotFoundError:
-            raise self._damaged(f"{name} is missing") from None
+    def _file(self, name: str) -> Path:
+        path = self.path / name
+        if path.parent != self.path or not path.is_file():
+            raise self._damaged(f"{name} is missing")
+        return path
 
     def _damaged(self, fault: str) -> UnreadableCheckpointError:
         return UnreadableCheckpointError(f"The checkpoint {self.path} is damaged: {fault}.")
@@ -87,25 +84,21 @@ class Checkpoint:
 
 def write_checkpoint(path: Path, parts: Mapping[str, State]) -> None:
     """Make the folder `path`, which appears whole or not at all."""
-    files = {}
-    for part, state in parts.items():
-        arrays: dict[str, Array] = {}
-        files[f"{part}.json"] = json.dumps(_without_arrays(state, part, arrays)).encode()
-        if arrays:
-            files[f"{part}.safetensors"] = safetensors.numpy.save(arrays)
-    checksums = {name: zlib.crc32(content) for name, content in files.items()}
-    files[MANIFEST] = json.dumps({"format": FORMAT, "crc32": checksums}, indent=2).encode()
     with _renamed_when_whole(path) as partial:
         partial.mkdir(parents=True)
-        for name, content in files.items():
-            _write_synced(partial / name, content)
-        _sync_folder(partial)
+        for part, state in parts.items():
+            _write_part(partial, part, state)
+        checksums = {file.name: _checksum(file) for file in sorted(partial.iterdir())}
+        manifest = json.dumps({"format": FORMAT, "crc32": checksums}, indent=2)
+        (partial / MANIFEST).write_bytes(manifest.encode())
+        for file in partial.iterdir():
+            _sync(file)
 
 
 def write_text(path: Path, text: str) -> None:
     """Write a file so that a crash leaves either its old content or the new."""
     with _renamed_when_whole(path) as partial:
-        _write_synced(partial, text.encode())
+        partial.write_bytes(text.encode())
 
 
 @contextmanager
@@ -113,8 +106,9 @@ def writing(path: Path) -> Iterator[None]:
     """Report a full disk or a read-only folder as one sentence that names `path`."""
     try:
         yield
-    except OSError as error:
-        raise OSError(f"Can't write {path}: {error.strerror or error}.") from error
+    except (OSError, SafetensorError) as error:
+        reason = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
+        raise OSError(f"Can't write {path}: {reason}.") from error
 
 
 def remove(path: Path) -> None:
@@ -123,6 +117,15 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     elif path.exists():
         path.unlink()
+
+
+def _write_part(folder: Path, part: str, state: State) -> None:
+    arrays: dict[str, Array] = {}
+    text, tensors = folder / f"{part}.json", folder / f"{part}.safetensors"
+    text.write_bytes(json.dumps(_without_arrays(state, part, arrays)).encode())
+    if arrays:
+        safetensors.numpy.save_file(arrays, tensors)  # with no copy of what may be half the memory
+        shutil.copymode(text, tensors)  # safetensors makes its files private
 
 
 def _without_arrays(value: Any, place: str, arrays: dict[str, Array]) -> Any:
@@ -155,21 +158,24 @@ def _renamed_when_whole(path: Path) -> Iterator[Path]:
         try:
             remove(partial)  # left by a process that was killed here
             yield partial
+            _sync(partial)
             partial.replace(path)
-            _sync_folder(path.parent)
+            _sync(path.parent)
         finally:
             remove(partial)
 
 
-def _write_synced(path: Path, content: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 16):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
-def _sync_folder(path: Path) -> None:
-    if os.name == "posix":  # nothing else can open a folder
+def _sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, is on the disk."""
+    if os.name == "posix":  # nothing else can open a folder, or sync what it has only read
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)

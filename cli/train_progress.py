@@ -57,12 +57,16 @@ class TrainingProgress(BatchHook):
         self._due = counters.seconds + self._gap
 
     def post_act(self, context: Context, step: PlayedStep) -> None:
-        counters, metrics = context.counters, context.metrics
+        counters = context.counters
         if counters.seconds < self._due:
             return
         self._due = counters.seconds + self._gap
         figures = [f"{counters.seconds:.0f} s", f"{counters.steps:,} steps"]
-        figures += [f"{word} {metrics[tag]:.0%}" for tag, word in SHARES.items() if tag in metrics]
+        figures += [
+            f"{word} {context.metrics[tag]:.0%}"
+            for tag, word in SHARES.items()
+            if context.measured_at.get(tag)  # at step 0 it was of untrained weights
+        ]
         line = ", ".join(figures)
         if notes.is_terminal:
             self._bar.update(

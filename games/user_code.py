@@ -25,7 +25,9 @@ def import_factory(name: str) -> Callable[..., Any]:
         module = import_module(module_name)
     except ModuleNotFoundError as error:
         raise InputError(f"Can't import {name}: there is no module {error.name!r}.") from None
-    functions = {key: value for key, value in vars(module).items() if callable(value)}
+    functions: dict[str, Callable[..., Any]] = {
+        key: value for key, value in vars(module).items() if callable(value)
+    }
     if function not in functions:
         raise unknown(f"function of {module_name}", function, functions)
     return functions[function]

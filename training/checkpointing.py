@@ -14,7 +14,7 @@ from .interrupts import Interrupts
 from .records import PlayedStep
 
 SHARE_AT_RISK = 1 / 30  # of a long run, that a crash may lose
-SHARE_SAVING = 1 / 25  # of the time, at most, however large the buffers or slow the disk
+SHARE_SAVING = 1 / 10  # of the time, at most, however large the buffers or slow the disk
 
 
 class SaveCheckpoints(BatchHook):

@@ -110,6 +110,19 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_no_litter(folder, monkeypatc
     assert newest_number(folder) == 2
 
 
+def test_a_read_only_folder_is_named(folder, monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    monkeypatch.setattr(os, "mkdir", refuse)
+    with pytest.raises(OSError, match=r"Can't write .*new: Read-only file system"):
+        RunFolder(folder.path / "new").locked().__enter__()
+
+
+def test_every_file_is_as_readable_as_the_others(folder):
+    assert len({file.stat().st_mode for file in folder.checkpoints()[-1].iterdir()}) == 1
+
+
 def test_a_folder_has_one_writer_at_a_time(folder):
     with folder.locked(), pytest.raises(InputError, match="in use"), folder.locked():
         pass
