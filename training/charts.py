@@ -1,14 +1,16 @@
 """Line charts, as text or as a picture."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from io import BytesIO
+from itertools import cycle
 from math import ceil
 from typing import NamedTuple
 
 from rich.console import Console
 
-MARGIN = 12  # columns for the frame and the figures beside it
+WIDEST, HEIGHT = 120, 16  # in characters
+MARKERS = "*o+x#@%&"
+COLOURS = "blue+", "orange", "green", "red", "magenta", "cyan"
 
 
 class Chart(NamedTuple):
@@ -18,23 +20,21 @@ class Chart(NamedTuple):
 
     def as_text(self) -> str:
         """To print on stdout. Where that has no colour, each line has a character of its own."""
-        from uniplot import plot_to_string
+        from plotext import colorize, figure, marker, pixel
 
-        colour = Console().color_system is not None and not Console().no_color
-        xs, ys = zip(*self.lines.values(), strict=True)
-        return plot_to_string(
-            list(ys),
-            list(xs),
-            title=f"{self.title}, by {self.x_label}",
-            legend_labels=list(self.lines),
-            lines=True,
-            color=colour,
-            character_set="braille" if colour or len(self.lines) == 1 else "ascii",
-            width=min(100, max(20, shutil.get_terminal_size().columns - MARGIN)),
-            height=10,
-            x_gridlines=[],
-            y_gridlines=[],
-        )
+        console = Console()
+        plain = console.color_system is None or console.no_color
+        figure.clear()
+        figure.theme("simple")
+        figure.plot_size(min(console.width, WIDEST), HEIGHT)
+        figure.title(f"{self.title}, by {self.x_label}")
+        symbols = cycle(MARKERS if plain and len(self.lines) > 1 else ["braille"])
+        legend = []  # goes underneath, since plotext's own would cover the lines
+        for (name, (x, y)), symbol, colour in zip(self.lines.items(), symbols, cycle(COLOURS)):
+            figure.draw(figure.signal(x, y, marker=marker(symbol, pixel(colour))).lines())
+            sample = "⠤" if symbol == "braille" else symbol
+            legend.append(f"{colorize(sample * 3, pixel(colour)).string(colorless=plain)} {name}")
+        return "\n".join([figure.build().string(colorless=plain).rstrip(), *legend])
 
 
 def as_png(charts: Sequence[Chart]) -> bytes:

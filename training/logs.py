@@ -19,7 +19,7 @@ from .log_settings import LogSettings
 from .records import Episodes, PlayedStep
 
 ROUNDS_A_POINT = 16  # moves of every game in the batch
-TRAINING_PER_EXAMINED_MOVE = 40
+TRAINING_PER_EXAMINED_MOVE = 25
 POINT_SHARE, EXAMINATION_SHARE = 1 / 100, 1 / 20  # of the steps so far: a long run's gaps grow
 RECENT_GAMES = 1000  # among which variety is measured
 HASH_FACTOR = 1_000_003
@@ -51,19 +51,22 @@ class _Log(BatchHook):
             self._examiner.examine()  # loads its kernels before the clock starts
             self._resumed = None
         else:
-            self._write(context, examine=True)
+            self._write(context, self._training_figures(context) | self._examine(context))
 
     def post_act(self, context: Context, step: PlayedStep) -> None:
         self._window.add_step(step)
         steps = context.counters.steps
-        if steps >= min(self._next_point, self._next_examination):
-            self._write(context, examine=steps >= self._next_examination)
+        figures = self._training_figures(context) if steps >= self._next_point else {}
+        if steps >= self._next_examination:
+            figures |= self._examine(context)
+        if figures:
+            self._write(context, figures)
 
     def post_episode(self, context: Context, episodes: Episodes) -> None:
         self._window.add_episodes(episodes)
 
     def post_experiment(self, context: Context) -> None:
-        self._write(context, examine=True)
+        self._write(context, self._training_figures(context) | self._examine(context))
 
     def get_state(self) -> State:
         due = [self._next_point, self._next_examination]
@@ -72,18 +75,21 @@ class _Log(BatchHook):
     def set_state(self, state: State) -> None:
         self._resumed = state
 
-    def _write(self, context: Context, *, examine: bool) -> None:
-        counters, settings, steps = context.counters, self._settings, context.counters.steps
-        figures = _agents_figures(context) | self._window.close(counters)
-        usual_gap = ROUNDS_A_POINT * context.env.batch
-        self._next_point = _next(steps, settings.every, usual_gap, POINT_SHARE)
-        if examine:
-            results, moves = self._examiner.examine()
-            figures |= results
-            usual_gap = TRAINING_PER_EXAMINED_MOVE * moves or sys.maxsize
-            self._next_examination = _next(
-                steps, settings.evaluate_every, usual_gap, EXAMINATION_SHARE
-            )
+    def _training_figures(self, context: Context) -> dict[str, float]:
+        steps, usual_gap = context.counters.steps, ROUNDS_A_POINT * context.env.batch
+        self._next_point = _next(steps, self._settings.every, usual_gap, POINT_SHARE)
+        return _agents_figures(context) | self._window.close(context.counters)
+
+    def _examine(self, context: Context) -> dict[str, float]:
+        figures, moves = self._examiner.examine()
+        usual_gap = TRAINING_PER_EXAMINED_MOVE * moves or sys.maxsize
+        self._next_examination = _next(
+            context.counters.steps, self._settings.evaluate_every, usual_gap, EXAMINATION_SHARE
+        )
+        return figures
+
+    def _write(self, context: Context, figures: dict[str, float]) -> None:
+        counters, steps = context.counters, context.counters.steps
         axes = steps, counters.episodes, counters.seconds, time.time()
         finite = {tag: float(figure) for tag, figure in figures.items() if isfinite(figure)}
         point = self._files.add(dict(zip(AXES, axes, strict=True)) | finite)

@@ -45,7 +45,7 @@ def test_choosing_tags(capsys):
 def test_several_runs_in_the_terminal(capsys):
     assert main(["plot", "long", "_[b]$x^$"]) == 0
     accuracy, loss = capsys.readouterr().out.split("\n\n")
-    assert all(text in accuracy for text in ("accuracy, by steps", "long", "_[b]$x^$", "200"))
+    assert all(text in accuracy for text in ("accuracy, by steps", "long", "_[b]$x^$", "0.75"))
     assert "_[b]" not in loss
 
 
