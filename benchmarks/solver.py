@@ -25,7 +25,7 @@ def sparring(openings):
     from sparring.games.solver import Solver
 
     game = make_game("connect4")
-    Solver(game).scores(game.position([3, 3, 4, 4]))  # loads the kernels
+    Solver(game).value(game.position([3, 3, 4, 4]))  # loads the kernels
     solver, states = Solver(game), [game.position(opening) for opening in openings]
     start = time.process_time()
     found = [solver.scores(state)[:COLUMNS] for state in states]

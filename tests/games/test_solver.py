@@ -110,10 +110,10 @@ def test_empty_boards_have_their_known_results(rows, columns, result):
 
 def test_a_score_counts_the_winners_stones():
     solver = Solver(CONNECT4)
-    assert solver.scores(after("121212"))[0] == 22 - 4
-    assert solver.scores(after("12121"))[6] == -(22 - 4)
+    assert solver.value(after("121212")) == 22 - 4
+    assert solver.value(after("44556")) == -(22 - 4)
     assert moves_to_win(CONNECT4, after("121212"), 18) == 1
-    assert moves_to_win(CONNECT4, after("12121"), -18) == 1
+    assert moves_to_win(CONNECT4, after("44556"), -18) == 1
     assert moves_to_win(CONNECT4, after("4455"), solver.value(after("4455"))) == 2
 
 
