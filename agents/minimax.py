@@ -1,6 +1,7 @@
 """An opponent that looks a fixed number of moves ahead, with alpha-beta pruning."""
 
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -84,7 +85,7 @@ def _score_some(
             best = scores[row, :action].max() if action else -INFINITY
             lead = lines_through[bit_index(move)]
             # The window starts just under the best so far, so that a tie is seen as one.
-            window = np.int64(-INFINITY), 1 - best
+            window: tuple[Any, int] = np.int64(-INFINITY), 1 - best
             reply, searched = _negamax(
                 geometry, action_cells, lines_through, other, own | move, -lead, depth - 1, window
             )

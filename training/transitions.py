@@ -65,7 +65,7 @@ class Transitions(BatchHook):
 
     def post_experiment(self, context: Context) -> None:
         rows, rewards = map(np.concatenate, zip(*self._rewards, strict=True))
-        columns = joined(self._turns) | {
+        columns: Columns = joined(self._turns) | {
             "action": np.concatenate(self._actions),
             "reward": np.bincount(rows, rewards, self._rows).astype(np.float32),
             "terminal": np.isin(np.arange(self._rows), self._terminal),

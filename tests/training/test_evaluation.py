@@ -112,14 +112,15 @@ def test_random_tictactoe_gives_the_known_shares():
 
 @pytest.mark.parametrize("explore", [False, True])
 def test_nothing_learns_and_only_explores_if_asked(explore):
-    spies = [Spy(TICTACTOE), Spy(TICTACTOE)]
-    evaluate(MultiAgentManager(spies), "random", episodes=6, explore=explore)
-    assert [(spy.explored, spy.lessons) for spy in spies] == [({explore}, [])] * 2
+    spies = [Spy(TICTACTOE) for _ in range(3)]
+    evaluate(MultiAgentManager(spies[:2]), spies[2], episodes=6, explore=explore)
+    assert [(spy.explored, spy.lessons) for spy in spies] == [({explore}, [])] * 3
 
 
 def test_training_gives_the_same_weights_with_evaluation_on_or_off():
     def examine(context, count):
-        scores.append(evaluate(context.manager, game=context.env, episodes=4, explore=count > 200))
+        players = context.manager, [*context.manager.agents, "random"]
+        scores.append(evaluate(*players, game=context.env, episodes=4, explore=count > 200))
 
     def weights(manager):
         return np.concatenate(
