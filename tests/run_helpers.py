@@ -28,12 +28,12 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def resume_and_save_all_the_time(folder, began):
-    """For a process of its own. It says on the pipe `began` when it makes its first move."""
+def resume_and_save_all_the_time(folder, steps):
+    """For a process of its own. It tells the pipe `steps` of each step."""
 
     class Announce(BatchHook):
-        def pre_experiment(self, context):
-            began.send(True)
+        def post_act(self, context, step):
+            steps.send(context.counters.steps)
 
     checkpointing.SHARE_SAVING, checkpointing.SHARE_AT_RISK = 1, 0
     Experiment.resume(folder).run(display=Announce())

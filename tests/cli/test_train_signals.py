@@ -98,27 +98,29 @@ def test_a_run_that_is_stopped_in_every_way_ends_like_an_uninterrupted_one(tmp_p
 
 def test_fifty_kills_at_random_moments(tmp_path):
     whole, pieces = tmp_path / "whole", tmp_path / "pieces"
-    settings = ["threads=1", "batch=64", "limits.steps=60000", "checkpoints.seconds=1e-9"]
+    settings = ["threads=1", "batch=64", "limits.steps=40000", "checkpoints.seconds=1e-9"]
     Experiment(resolve("tictactoe", overrides=settings), whole).run()
     pieces.mkdir()
     shutil.copy(whole / "config.json", pieces)
 
     processes, moments = multiprocessing.get_context("forkserver"), random.Random(0)
     processes.set_forkserver_preload(["torch._dynamo", "sparring.training.trainer"])
-    inside_a_save = 0
+    cut_short = set()
     for _ in range(50):
-        listen, began = processes.Pipe(duplex=False)
-        process = processes.Process(target=resume_and_save_all_the_time, args=(pieces, began))
+        listen, steps = processes.Pipe(duplex=False)
+        process = processes.Process(target=resume_and_save_all_the_time, args=(pieces, steps))
         process.start()
-        began.close()
+        steps.close()
         try:
-            assert listen.recv()  # it could resume
-            time.sleep(moments.uniform(0, 0.1))
+            for _ in range(moments.randint(1, 8)):
+                listen.recv()  # it fails if the process couldn't resume
+            time.sleep(moments.uniform(0, 0.01))
         finally:
             process.kill()
             process.join()
-        inside_a_save += any(pieces.glob("checkpoints/.*"))
-    print(f"{inside_a_save} kills left a save unfinished")
+        cut_short |= {path.stat().st_mtime_ns for path in pieces.glob("checkpoints/.*")}
+    assert cut_short
+    print(f"{len(cut_short)} saves were cut short")
 
     Experiment.resume(pieces).run()
     assert weights(pieces) == weights(whole)
