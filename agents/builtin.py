@@ -28,15 +28,21 @@ def is_builtin(name: str) -> bool:
     return name.partition(":")[0].lower() in KINDS
 
 
-def builtin_agent(name: str, game: Game, seed: int) -> Agent:
+def parse_builtin(name: str) -> tuple[Kind, list[int]]:
+    """The kind, and its strength if it takes one."""
     word, colon, number = name.lower().partition(":")
     kind = KINDS[word]
     if kind.strength and not (number.isdecimal() and len(number) <= LONGEST_NUMBER):
         raise InputError(f"Write {word}:{kind.strength.upper()} with a whole number, not {name!r}.")
     if colon and not kind.strength:
         raise InputError(f"{word} takes no number: write {word!r}, not {name!r}.")
+    return kind, [int(number)] if kind.strength else []
+
+
+def builtin_agent(name: str, game: Game, seed: int) -> Agent:
+    kind, strength = parse_builtin(name)
     build = getattr(import_module(f".{kind.module}", __package__), kind.cls)
-    agent: Agent = build(game, *([int(number)] if kind.strength else []), seed=seed)
+    agent: Agent = build(game, *strength, seed=seed)
     return agent
 
 

@@ -1,6 +1,8 @@
 """`load`: an agent from any name that a person may give for one."""
 
+import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -11,7 +13,7 @@ from ..games.game import Game
 from ..games.registry import GAMES, make_game
 from ..games.user_code import import_factory, names_factory
 from .agent import Agent
-from .builtin import KINDS, builtin_agent, is_builtin
+from .builtin import KINDS, builtin_agent, is_builtin, parse_builtin
 from .checkpoints import BAD_JSON, MANIFEST, Checkpoint, UnreadableCheckpointError
 from .manager import Team
 from .run_folders import RUNS, RunFolder, game_part, newest_run
@@ -58,7 +60,9 @@ def load(
 
     try:
         rules = _game_of(path, stored_game, rules)
-        agents = agents_from(weights, rules, _seats(rules, seat), seed=seed, module=network)
+        seats = _seats(rules, seat)
+        agents = agents_from(weights, rules, seats, seed=seed, module=network)
+        _warn_of_fixed_seats(path, weights, seats)
     except InputError:
         raise
     except (*BAD_JSON, IndexError, AttributeError) as error:
@@ -87,7 +91,21 @@ def latest_run(game: Game | None = None) -> Path:
     raise InputError(f"There is no {run} in {RUNS}/ yet. Make one with `sparring train`.")
 
 
-def _existing(name: str) -> Path:
+def names_a_run(name: str) -> bool:
+    """Whether an AGENT is the path of something that exists."""
+    reserved = name == "latest" or is_builtin(name) or names_factory(name)
+    return not reserved and os.path.exists(name)  # noqa: PTH110 - Path's raises for a long name
+
+
+def check_name(name: str, others: Sequence[str] = ()) -> None:
+    """Refuse a mistyped AGENT without loading it. A path may be one on another machine."""
+    if is_builtin(name):
+        parse_builtin(name)
+    elif not (name == "latest" or names_factory(name) or os.sep in name):
+        _existing(name, others)
+
+
+def _existing(name: str, others: Sequence[str] = ()) -> Path:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's raises for an unknown user
     if name and os.path.exists(path):  # noqa: PTH110 - Path's raises for a name that is too long
         return path
@@ -95,7 +113,16 @@ def _existing(name: str) -> Path:
     if len(path.parts) > 1 and not (runs and path.parts[0] == RUNS.name):
         raise InputError(f"There is no run folder or checkpoint at {name}.")
     forms = [f"{word}:N" if kind.strength else word for word, kind in KINDS.items()]
-    raise unknown("agent", name, [*forms, "latest", *sorted(runs)[-20:]])
+    raise unknown("agent", name, [*others, *forms, "latest", *sorted(runs)[-20:]])
+
+
+def _warn_of_fixed_seats(path: Path, weights: State, seats: list[int]) -> None:
+    """Or a solver's moves could be graded as if the run had learned them."""
+    for seat in seats:
+        if (kind := weights["seats"][seat]["kind"]) != "dqn":
+            logging.getLogger(__name__).warning(
+                "In %s, seat %d is %s, not a trained agent.", path, seat, kind
+            )
 
 
 def _read(path: Path, choice: str) -> tuple[State, State]:

@@ -1,9 +1,9 @@
 """A run folder on disk: its numbered checkpoints and its lock, and finding the newest run."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 
 class RunFolder:
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
         self.settings_file = self.path / "config.json"  # only `train` writes one
         self.lock_file = self.path / ".lock"
@@ -63,8 +63,8 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Make the folder, and keep other writers out. The lock dies with its process."""
-        if self.path.is_file():
-            raise InputError(f"{self.path} is a file, not a folder.")
+        for file in filter(os.path.isfile, [self.path, *self.path.parents]):
+            raise InputError(f"{file} is a file, not a folder.")
         lock = FileLock(self.lock_file, blocking=False)
         with writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)

@@ -1,23 +1,19 @@
 """`sparring config`: the settings that a run would use."""
 
-from typing import Annotated
-
-import typer
-
 from .options import AsJson, ConfigFiles, Debug, Overrides, Platform
 from .output import print_json
+from .train_options import Device, Episodes, GameName, Seconds, Seed, Steps, Threads, Workers
 
 
 def config(
-    game: Annotated[
-        str | None,
-        typer.Argument(metavar="GAME", help="Such as connect4. A --config file may name it."),
-    ] = None,
-    seconds: Annotated[float | None, typer.Option(metavar="S", help="As for train.")] = None,
-    steps: Annotated[int | None, typer.Option(metavar="N", help="As for train.")] = None,
-    episodes: Annotated[int | None, typer.Option(metavar="N", help="As for train.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="As for train.")] = None,
-    threads: Annotated[int | None, typer.Option(metavar="N", help="As for train.")] = None,
+    game: GameName = None,
+    seconds: Seconds = None,
+    steps: Steps = None,
+    episodes: Episodes = None,
+    seed: Seed = None,
+    threads: Threads = None,
+    workers: Workers = None,
+    device: Device = None,
     files: ConfigFiles = None,
     overrides: Overrides = None,
     platform: Platform = None,
@@ -30,9 +26,9 @@ def config(
     """
     from ..training.config import as_yaml, resolve
 
-    flags = {"seconds": seconds, "steps": steps, "episodes": episodes}
-    flags |= {"seed": seed, "threads": threads, "debug": debug}
-    resolved = resolve(game, files=files, overrides=overrides, platform=platform, options=flags)
+    flags = {"seconds": seconds, "steps": steps, "episodes": episodes, "seed": seed}
+    options = flags | {"threads": threads, "workers": workers, "device": device, "debug": debug}
+    resolved = resolve(game, files=files, overrides=overrides, platform=platform, options=options)
     if as_json:
         print_json(resolved.model_dump(mode="json"))
     else:

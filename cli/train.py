@@ -1,6 +1,5 @@
 """`sparring train`: self-play into a run folder."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,31 +8,25 @@ import typer
 from ..games.errors import InputError
 from .options import AsJson, ConfigFiles, Debug, Overrides, Platform
 from .output import notes
+from .train_options import Device, Episodes, GameName, Seconds, Seed, Steps, Threads, Workers
 
 
 def train(
-    game: Annotated[
-        str | None, typer.Argument(metavar="GAME", help="Such as connect4 or tictactoe.")
-    ] = None,
-    seconds: Annotated[
-        float | None, typer.Option(metavar="S", help="Stop after this time from the first move.")
-    ] = None,
-    steps: Annotated[int | None, typer.Option(metavar="N", help="Stop after N moves.")] = None,
-    episodes: Annotated[int | None, typer.Option(metavar="N", help="Stop after N games.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes every random draw.")] = None,
+    game: GameName = None,
+    seconds: Seconds = None,
+    steps: Steps = None,
+    episodes: Episodes = None,
+    seed: Seed = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The run folder. By default, one in runs/.")
+        str | None, typer.Option(metavar="DIR", help="The run folder. By default, one in runs/.")
     ] = None,
     resume: Annotated[
         str | None,
         typer.Option(metavar="DIR", help="Go on with this run, to its own limits or new totals."),
     ] = None,
-    threads: Annotated[
-        int | None, typer.Option(metavar="N", help="Cores to use. By default, all.")
-    ] = None,
-    device: Annotated[
-        str | None, typer.Option(metavar="D", help="A torch device, such as cuda.")
-    ] = None,
+    threads: Threads = None,
+    workers: Workers = None,
+    device: Device = None,
     files: ConfigFiles = None,
     overrides: Overrides = None,
     platform: Platform = None,
@@ -49,24 +42,28 @@ def train(
     from ..training.config import resolve
     from ..training.experiment import Experiment
     from .train_progress import TrainingProgress
-    from .train_report import report
+    from .train_report import as_argument, report
 
     flags = {"seconds": seconds, "steps": steps, "episodes": episodes, "seed": seed}
+    options = flags | {"threads": threads, "workers": workers, "device": device, "debug": debug}
     layers: dict[str, Any] = {"files": files, "overrides": overrides, "platform": platform}
-    layers["options"] = flags | {"threads": threads, "device": device, "debug": debug}
+    if "" in (out, resume):  # as from a shell variable that isn't set
+        raise InputError(f"{'--out' if out == '' else '--resume'} needs a folder, not ''.")
     if resume is None:
-        experiment = Experiment(resolve(game, **layers), out)
-    elif out is None or out.resolve() == Path(resume).resolve():
-        experiment = Experiment.resume(resume, game, **layers)
+        experiment = Experiment(resolve(game, options=options, **layers), out)
+    elif out is None or Path(out).resolve() == Path(resume).resolve():
+        experiment = Experiment.resume(resume, game, options=options, **layers)
     else:
         raise InputError("--resume goes on in the run's own folder, so it takes no --out.")
+    if workers and experiment.config.workers > 1:
+        notes.print("Training is one process, whatever --workers says. --threads gives it cores.")
 
     try:
         with TrainingProgress(experiment).shown() as display:
-            trained = experiment.run(display=display)
+            trained = experiment.run(display)
     except KeyboardInterrupt:
         if experiment.folder.settings_file.exists():
-            folder = shlex.quote(str(experiment.folder.path))
+            folder = as_argument(experiment.folder.path)
             notes.print(f"Interrupted. To go on: sparring train --resume {folder}", soft_wrap=True)
         raise
     report(experiment, trained, as_json=as_json)

@@ -1,11 +1,14 @@
 """How `train` ends: the agent's results against random play, and what to type next."""
 
 import shlex
+from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..agents.manager import Team
 from ..agents.random_agent import RandomAgent
+from ..games.user_code import names_factory
 from ..training.config import Config
 from ..training.evaluation import evaluate
 from ..training.experiment import Experiment
@@ -35,21 +38,47 @@ def report(experiment: Experiment, trained: "Trained", *, as_json: bool) -> None
         )
         return
 
-    work = f"{counters.steps:,} steps and {counters.episodes:,} games in {counters.seconds:.1f} s"
-    lines = [f"Trained for {work}."]
-    if trained.was_over:
-        lines = [f"This run has already finished: {work}. To train it further, raise its limit."]
-    if trained.best_steps < counters.steps:
-        lines.append(f"The weights of step {trained.best_steps:,} beat the last, and will play.")
-    for seat, tally in tallies.items():
-        lines.append(
-            f"Against random play from seat {seat}: "
-            f"{tally.wins} won, {tally.draws} drawn, {tally.losses} lost."
-        )
-    path = shlex.quote(str(folder))
-    commands = ["play", "evaluate", *["plot"] * experiment.config.log.enabled]
-    lines += ["", "Next:", *(f"  sparring {command} {path}" for command in commands)]
+    lines = [*_work_done(trained), *_results(tallies, trained.env.horizon)]
+    lines += ["", "Next:", *(f"  sparring {command}" for command in _next_commands(experiment))]
     results.print("\n".join(lines), soft_wrap=True)
+
+
+def as_argument(folder: Path) -> str:
+    """A folder as a person should type it. A bare name could pass for an agent or a game."""
+    return shlex.quote(str(folder) if len(folder.parts) != 1 else f"./{folder}")
+
+
+def _work_done(trained: "Trained") -> Iterator[str]:
+    counters = trained.counters
+    games = f"{counters.episodes:,} game{'s' * (counters.episodes != 1)}"
+    work = f"{counters.steps:,} steps and {games} in {counters.seconds:.1f} s"
+    if trained.was_over:
+        yield f"This run has already finished: {work}. To train it further, raise its limit."
+    else:
+        yield f"Trained for {work}."
+    if trained.learned_nothing:
+        yield "Nothing was learned: no seat trains, or the run ended before its first update."
+    if trained.best_steps < counters.steps:
+        yield f"The weights of step {trained.best_steps:,} beat the last, and will play."
+
+
+def _results(tallies: dict[int, Tally], horizon: int | None) -> Iterator[str]:
+    for seat, tally in tallies.items():
+        drawn = "drawn or cut at the horizon" if horizon else "drawn"
+        yield (
+            f"Against random play from seat {seat}: "
+            f"{tally.wins} won, {tally.draws} {drawn}, {tally.losses} lost."
+        )
+
+
+def _next_commands(experiment: Experiment) -> Iterator[str]:
+    config, folder = experiment.config, as_argument(experiment.folder.path)
+    faces_a_learner = config.seat(1).trains or not config.seat(0).trains
+    yield f"play {folder}" + ("" if faces_a_learner else " --seat 1")
+    if not any(names_factory(seat.kind) for seat in config.seats.values()):  # it isn't stored
+        yield f"evaluate {folder}"
+    if config.log.enabled:
+        yield f"plot {folder}"
 
 
 def _against_random(config: Config, trained: "Trained") -> dict[int, Tally]:

@@ -36,4 +36,4 @@ def resume_and_save_all_the_time(folder, steps):
             steps.send(context.counters.steps)
 
     checkpointing.SHARE_SAVING, checkpointing.SHARE_AT_RISK = 1, 0
-    Experiment.resume(folder).run(display=Announce())
+    Experiment.resume(folder).run(Announce())

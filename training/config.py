@@ -1,5 +1,6 @@
 """Resolves a run's settings: defaults, the preset, files, a platform, `--set` and then flags."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
@@ -7,6 +8,7 @@ from typing import Any, overload
 import yaml
 
 from ..agents.builtin import is_builtin
+from ..agents.loading import names_a_run
 from ..agents.presets import USUAL_SECONDS, budget_seconds, preset
 from ..agents.run_folders import newest_run
 from ..agents.settings import DQNSettings
@@ -19,7 +21,7 @@ from .config_checks import find_faults, is_examined
 from .config_files import Unquoted
 from .config_keys import meaning
 from .config_layers import Entry, blame, from_file, from_override, from_tree, validated
-from .config_tree import Config, GameSettings, SeatSettings
+from .config_tree import DQN, Config, GameSettings, SeatSettings
 
 __all__ = [
     "Config",
@@ -173,11 +175,18 @@ def _agent_names(entry: Entry) -> list[str]:
 
 
 def _pinned(entry: Entry, game: Game) -> Entry:
-    """`latest` as a path. Otherwise, on a resume, it would be the run itself."""
-    if "latest" not in _agent_names(entry) or not (run := newest_run(game)):
+    """Runs by their full paths, so that a resume finds the same ones from any folder."""
+
+    def pin(name: str) -> str:
+        if name == "latest" and (run := newest_run(game)):
+            return str(run.resolve())
+        stays = name == DQN or entry.within("log")  # an opponent's name is the tag of its curves
+        return str(Path(name).resolve()) if names_a_run(name) and not stays else name
+
+    names = _agent_names(entry)
+    if (pinned := list(map(pin, names))) == names:
         return entry
-    names = [str(run.resolve()) if name == "latest" else name for name in _agent_names(entry)]
-    return entry._replace(value=names if isinstance(entry.value, list) else names[0])
+    return entry._replace(value=pinned if isinstance(entry.value, list) else pinned[0])
 
 
 def _game(entries: list[Entry]) -> Rules:
@@ -191,8 +200,11 @@ def _game(entries: list[Entry]) -> Rules:
     try:
         return make_game(game.name, **game.options) if game.options else rules
     except InputError as error:
-        named = [option for option in game.options if option in str(error)]
-        raise blame(entries, ("game", *[*named, *game.options][:1]), str(error)) from None
+        named = [word for word in re.findall(r"[\w-]+", str(error)) if word in game.options]
+        option, problem = [*named, *game.options][0], str(error)
+        if option in Config.model_fields:
+            problem = f"isn't an option of the game. Did you mean {option!r}, outside `game`?"
+        raise blame(entries, ("game", option), problem) from None
 
 
 def _preset(game: Game, entries: list[Entry]) -> list[Entry]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from ..agents.builtin import is_builtin
+from ..agents.loading import check_name
 from ..games.errors import InputError, unknown
 from ..games.game import Rules
 from ..games.positions_sets import ready_positions
@@ -27,6 +29,7 @@ def find_faults(config: Config, game: Rules) -> Faults:
             yield (*key, "pupil"), seats
     if config.provider:
         yield from _start_faults(game, config.provider.choices)
+    yield from _agent_faults(config)
     yield from _metric_faults(config, game)
 
 
@@ -71,7 +74,22 @@ def _metric_faults(config: Config, game: Rules) -> Faults:
             )
 
 
+def _agent_faults(config: Config) -> Faults:
+    """Names that can't be an AGENT's. Nothing is loaded yet."""
+    kinds = {number: seat.kind for number, seat in config.seats.items() if seat.kind != DQN}
+    named: list[tuple[Key, str]] = [(("seats", str(n), "kind"), kind) for n, kind in kinds.items()]
+    named += [(("guests", guest), name) for guest, name in config.guests.items()]
+    named += [(("log", "opponents"), name) for name in config.log.opponents or ()]
+    for key, name in named:
+        try:
+            check_name(name, others=[DQN] if key[0] == "seats" else [])
+        except InputError as error:
+            yield key, str(error)
+
+
 def _seat_faults(config: Config, seat: SeatSettings, key: Key) -> Faults:
+    if seat.train and is_builtin(seat.kind):
+        yield (*key, "train"), f"a seat of kind {seat.kind} can't train"
     for name in seat.changes:
         if seat.kind != DQN:
             yield (*key, name), f"only a dqn seat has this setting, and this one is {seat.kind}"

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,9 @@ LARGEST_FILE = 1_000_000  # bytes
 MOST_VALUES, DEEPEST = 50_000, 32
 TOO_DEEP = f"settings nest at most {DEEPEST} deep"
 TOO_MANY = f"at most {MOST_VALUES:,} values are allowed"
+TOML_KEY = re.compile(r"""\s*+(\[{0,2})([\w\-."' \t]++)(=|\](?!,))""")  # starts a header or pair
+
+Place = tuple[str | int, ...]  # the keys and list indexes that lead to a value
 
 
 class Unquoted(str):
@@ -36,9 +40,9 @@ def read_file(path: Path) -> dict[Any, Any]:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this isn't UTF-8 text.") from None
     # The suffix only says what to try first, as `sparring config GAME > run.toml` writes YAML.
-    first = {".toml": tomllib.loads, ".json": json.loads}.get(path.suffix.lower(), _from_yaml)
+    first = {".toml": _from_toml, ".json": json.loads}.get(path.suffix.lower(), _from_yaml)
     faults = []
-    for parse in dict.fromkeys([first, _from_yaml, tomllib.loads]):
+    for parse in dict.fromkeys([first, _from_yaml, _from_toml]):
         try:
             tree = _parsed(parse, text, str(path))
         except InputError as error:
@@ -109,11 +113,8 @@ class _Loader(yaml.SafeLoader):
             raise ValueError(TOO_MANY)
 
     def construct_text(self, node: yaml.ScalarNode) -> str:
-        if node.style:
-            return self.construct_scalar(node)
-        text = Unquoted(self.construct_scalar(node))
-        text.line = node.start_mark.line + 1
-        return text
+        text = self.construct_scalar(node)
+        return text if node.style else _on_line(text, node.start_mark.line + 1)
 
 
 _Loader.yaml_constructors = {
@@ -126,3 +127,45 @@ _Loader.yaml_constructors = {
 
 def _from_yaml(text: str) -> Any:
     return yaml.load(text, _Loader)
+
+
+def _from_toml(text: str) -> Any:
+    tree = tomllib.loads(text)
+    return _with_lines(tree, (), _toml_lines(text))
+
+
+def _toml_lines(text: str) -> dict[Place, int]:
+    """The line on which each key first stands, which tomllib doesn't tell."""
+    lines: dict[Place, int] = {}
+    tables: Counter[Place] = Counter()  # how many each [[array]] has so far
+    section: Place = ()
+    for number, line in enumerate(text.split("\n"), start=1):
+        if not (found := TOML_KEY.match(line)):
+            continue
+        brackets, parts = found[1], found[2].split(".")[:DEEPEST]
+        place = () if brackets else section
+        for depth, part in enumerate(parts, start=1):
+            place = (*place, part.strip(" \t\"'"))
+            lines.setdefault(place, number)
+            tables[place] += brackets == "[[" and depth == len(parts)
+            if tables[place]:
+                place = (*place, tables[place] - 1)
+        section = place if brackets else section
+    return lines
+
+
+def _with_lines(value: Any, place: Place, lines: dict[Place, int]) -> Any:
+    if isinstance(value, list):
+        return [_with_lines(item, (*place, i), lines) for i, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {
+            _on_line(name, lines.get((*place, name))): _with_lines(item, (*place, name), lines)
+            for name, item in value.items()
+        }
+    return value
+
+
+def _on_line(text: str, line: int | None) -> Unquoted:
+    found = Unquoted(text)
+    found.line = line
+    return found

@@ -21,6 +21,14 @@ NOTHING = ("", "~", "null")
 NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(e[+-]?\d+)?")
 SEAT = re.compile(r"0|[1-9][0-9]*")
 WORDS = {"none": None, "true": True, "false": False} | dict.fromkeys(NOTHING)
+ALIKE = 0.6  # two words that score less than this resemble each other only by chance
+OTHER_NAMES = {  # what other toolkits call our settings
+    "gamma": "discount",
+    "epsilon": "explorer",
+    "lambda": "trace",
+    "max_episode_steps": "horizon",
+    "num_envs": "batch",
+}
 
 
 def bare(annotation: Any) -> Any:
@@ -79,18 +87,21 @@ def all_keys(annotation: Any = Config, above: Key = ()) -> Iterator[tuple[Key, F
 
 def nearest_key(key: Key) -> Key:
     """The real key that a mistyped or misplaced one most likely stands for."""
-    if key[0] == "platforms" and len(key) > 2:
-        return (*key[:2], *nearest_key(key[2:]))
-    seat = next((str(int(part)) for part in key if re.fullmatch(r"\d{1,3}", part)), "0")
+    if len(key) > 2 and _likeness(key[0], "platforms") > ALIKE:
+        return ("platforms", key[1], *nearest_key(key[2:]))
+    seat = str(int([*re.findall(r"\d{1,3}", ".".join(key[:-1])), 0][0]))
     fields = (*all_keys(), *all_keys(DQNSettings, ("seats", "N")))
     real = [tuple(seat if part == "N" else part for part in each) for each, _ in fields]
     real += [("game", option) for game in GAMES.values() for option in signature(game).parameters]
+    typed, section = key[-1].lower(), ".".join(key[:-1])
+    if key[-2:-1] != ("*",):
+        typed = OTHER_NAMES.get(typed, typed)
 
     def likeness(candidate: Key) -> float:
         initials = "".join(word[0] for word in candidate[-1].split("_"))
-        name = 1 if key[-1] == initials else _likeness(key[-1], candidate[-1])
-        section = _likeness(".".join(key[:-1]), ".".join(candidate[:-1]))
-        return 2 * name + (name == 1) + section - len(candidate) / 100
+        name = 1 if typed == initials else _likeness(typed, candidate[-1])
+        place = _likeness(section, ".".join(candidate[:-1])) if section else 0
+        return 2 * name + (name == 1) + place * (place > ALIKE) - len(candidate) / 20
 
     return max(real, key=likeness)
 

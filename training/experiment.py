@@ -13,7 +13,7 @@ from ..games.arrays import State
 from ..games.errors import InputError
 from .config import Config
 from .curves import METRICS_FILE
-from .hooks import AnyHook, BatchHook
+from .hooks import AnyHook
 from .interrupts import Interrupts
 from .run_names import claim_folder
 from .run_settings import VERSIONS_FILE, resumed_settings, write_settings, write_versions
@@ -39,11 +39,11 @@ class Experiment:
         experiment._is_new = False
         return experiment
 
-    def run(self, *hooks: AnyHook, display: BatchHook | None = None) -> "Trained":
+    def run(self, *hooks: AnyHook) -> "Trained":
         """Train to the limits. Ctrl-C and SIGTERM save, and then raise `KeyboardInterrupt`.
 
-        Checkpoints hold the state of `hooks`, so a resumed run needs the same ones. `display` is
-        a hook without state, which may come and go.
+        Checkpoints hold the state of `hooks`, so a resumed run needs the same ones. A `BatchHook`
+        without state may come and go.
         """
         interrupts = Interrupts()
         with interrupts.caught(), self._started() if self._is_new else self.folder.locked():
@@ -51,7 +51,7 @@ class Experiment:
             # Only now, with the folder resumable, is it time for torch's slow import.
             from .trainer import train
 
-            return train(self.config, self.folder, saved, hooks, display, interrupts)
+            return train(self.config, self.folder, saved, hooks, interrupts)
 
     @contextmanager
     def _started(self) -> Iterator[None]:

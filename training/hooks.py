@@ -162,11 +162,13 @@ class Stages:
     """A run's hooks, sorted by the stages that they override."""
 
     def __init__(self, hooks: Sequence[AnyHook], context: Context) -> None:
-        self._attached = [pair for hook in hooks for pair in _attach(hook, context)]
+        attached = [pair for hook in hooks for pair in _attach(hook, context)]
+        # Only these are in a checkpoint, so the others may come and go at a resume.
+        self._stateful = [hook for hook, _ in attached if overrides(hook, AnyHook, "get_state")]
         self._calls = {
             stage: [
                 (getattr(hook, stage), view)
-                for hook, view in self._attached
+                for hook, view in attached
                 if overrides(hook, BatchHook, stage)
             ]
             for stage in STAGES
@@ -180,10 +182,10 @@ class Stages:
             method(context, *record)
 
     def get_state(self) -> State:
-        return {"hooks": [hook.get_state() for hook, _ in self._attached]}
+        return {"hooks": [hook.get_state() for hook in self._stateful]}
 
     def set_state(self, state: State) -> None:
-        if len(state["hooks"]) != len(self._attached):
+        if len(state["hooks"]) != len(self._stateful):
             raise InputError("A resumed run needs the hooks that it was saved with, in that order.")
-        for (hook, _), hook_state in zip(self._attached, state["hooks"], strict=True):
+        for hook, hook_state in zip(self._stateful, state["hooks"], strict=True):
             hook.set_state(hook_state)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from textwrap import indent
 
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
@@ -32,13 +32,15 @@ class LogFiles:
         with writing(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
             for old in self._folder.glob(EVENTS.format("*")):
-                old.unlink()
+                old.write_bytes(b"")  # a running TensorBoard would stall if it were deleted
         self._rewrite(points)
         # TensorBoard reads text as Markdown, in which an indented block stays as it is.
         settings = text_pb("settings", indent(self._settings_text, "    "))
         began = points[0]["time"] if points else time.time()
         self._add_events(
             Event(wall_time=began, file_version="brain.Event:2"),
+            # A TensorBoard that is already running drops what it read from the old events.
+            Event(wall_time=began, step=0, session_log=SessionLog(status=SessionLog.START)),
             Event(wall_time=began, summary=settings),
             *(_event(point, point) for point in points),
         )

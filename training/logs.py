@@ -19,7 +19,7 @@ from .log_settings import LogSettings
 from .records import Episodes, PlayedStep
 
 ROUNDS_A_POINT = 16  # moves of every game in the batch
-TRAINING_PER_EXAMINED_MOVE = 25
+TRAINING_PER_EXAMINED_MOVE = 6  # a training move costs about ten times as much
 POINT_SHARE, EXAMINATION_SHARE = 1 / 100, 1 / 20  # of the steps so far: a long run's gaps grow
 RECENT_GAMES = 1000  # among which variety is measured
 HASH_FACTOR = 1_000_003
@@ -82,10 +82,10 @@ class _Log(BatchHook):
 
     def _examine(self, context: Context) -> dict[str, float]:
         figures, moves = self._examiner.examine()
-        usual_gap = TRAINING_PER_EXAMINED_MOVE * moves or sys.maxsize
-        self._next_examination = _next(
-            context.counters.steps, self._settings.evaluate_every, usual_gap, EXAMINATION_SHARE
-        )
+        steps, every = context.counters.steps, self._settings.evaluate_every
+        # Play improves fastest at first, so the gaps start short and double.
+        usual_gap = min(max(steps, moves), TRAINING_PER_EXAMINED_MOVE * moves) or sys.maxsize
+        self._next_examination = _next(steps, every, usual_gap, EXAMINATION_SHARE)
         return figures
 
     def _write(self, context: Context, figures: dict[str, float]) -> None:

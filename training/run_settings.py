@@ -15,7 +15,7 @@ from .config_layers import from_file, validated
 VERSIONS_FILE = "versions.json"
 PACKAGES = ("sparring", "torch", "numpy", "numba")
 # The other settings shape what a checkpoint holds.
-CHANGEABLE = ("limits", "threads", "device", "checkpoints")
+CHANGEABLE = ("limits", "threads", "device", "checkpoints", "log")
 NO_PART_IN_TRAINING = ("debug", "workers", "evaluation", "platforms")
 
 
@@ -36,6 +36,8 @@ def resumed_settings(folder: RunFolder, game: str | None = None, **changes: Any)
     config = resolve(game, stored=folder.settings_file, **changes)
     stored = validated(Config, from_file(folder.settings_file))
     for key in _differences(stored.model_dump(mode="json"), config.model_dump(mode="json")):
+        if key == ("log", "enabled"):
+            raise InputError("A resumed run can't turn its log on or off.")
         if key[0] not in CHANGEABLE + NO_PART_IN_TRAINING:
             raise InputError(
                 f"A resumed run can't change {'.'.join(key)}, only {', '.join(CHANGEABLE)}."

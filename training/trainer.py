@@ -14,7 +14,7 @@ from .checkpointing import SaveCheckpoints
 from .config import Config, as_yaml, build_env, build_manager, build_provider, build_stop
 from .context import Context, Counters
 from .debug_checks import DebugChecks
-from .hooks import AnyHook, BatchHook
+from .hooks import AnyHook
 from .interrupts import Interrupts
 from .logs import log_hooks
 from .loop import run
@@ -32,6 +32,7 @@ class Trained:
     counters: Counters
     agent: Team  # the best, which `load` gives too
     best_steps: int  # when its weights date from
+    learned_nothing: bool  # it trained, and yet no network had an update
     was_over: bool  # it had reached its limits already
 
 
@@ -40,7 +41,6 @@ def train(
     folder: RunFolder,
     saved: Mapping[str, State] | None,
     hooks: Sequence[AnyHook],
-    display: BatchHook | None,
     interrupts: Interrupts,
 ) -> Trained:
     """Go on from `saved`, the parts of a checkpoint, or start afresh. `folder` must be locked."""
@@ -63,9 +63,7 @@ def train(
             *log_hooks(folder.path, config.log, seed=config.seed, settings_text=as_yaml(config)),
             keeper,
             *hooks,
-            # A blank keeps the place of each hook that may come and go at a resume.
-            DebugChecks() if config.debug else BatchHook(),
-            display or BatchHook(),
+            *([DebugChecks()] if config.debug else []),
             SaveCheckpoints(folder, config.checkpoints, keeper, interrupts),
             provider=build_provider(config),
             train=True,
@@ -102,5 +100,6 @@ def _trained(
         counters=counters,
         agent=as_they_were(manager.agents, best) if best else Team(manager.agents),
         best_steps=(best or {}).get("steps", counters.steps),
+        learned_nothing=not (was_over or any("loss" in it.metrics() for it in manager.learners)),
         was_over=was_over,
     )

@@ -4,7 +4,7 @@ import shlex
 import pytest
 from run_helpers import contents
 
-from sparring.agents import MultiAgentManager, RandomAgent, load, save
+from sparring.agents import DQNAgent, MultiAgentManager, RandomAgent, load, save
 from sparring.cli.main import main
 from sparring.games import make
 
@@ -30,7 +30,7 @@ def test_a_run_ends_with_results_and_commands_that_work(sparring):
     commands = [
         line.removeprefix("  sparring ") for line in out.partition("Next:\n")[2].splitlines()
     ]
-    assert commands[0] == "play 'my [red]run'"
+    assert commands[0] == "play './my [red]run'"
     assert sparring(commands[-1])[0] == 0
 
     code, out, _ = sparring("train --resume 'my [red]run'")
@@ -50,6 +50,34 @@ def test_json_tells_of_the_new_folder_and_the_seats_that_trained(sparring, monke
     assert json.loads(sparring("train --resume latest --steps 400 --json")[1])["steps"] >= 400
 
 
+def test_workers_are_stored_and_said_to_play_no_part(sparring, tmp_path):
+    code, _, err = sparring(f"train tictactoe {QUICK} --workers 2 --out run")
+    assert (code, "Training is one process" in err) == (0, True)
+    assert json.loads((tmp_path / "run/config.json").read_text())["workers"] == 2
+
+
+@pytest.mark.parametrize(("steps", "learns"), [(1, False), (2000, True)])
+def test_a_run_that_learned_nothing_says_so(sparring, steps, learns):
+    out = sparring(f"train tictactoe {QUICK} --steps {steps} --set agent.warm_up=50")[1]
+    assert ("Nothing was learned" not in out) == learns
+
+
+def test_a_fixed_seat_never_passes_for_the_trained_agent(sparring, caplog):
+    out = sparring(f"train tictactoe {QUICK} --set seats.1=heuristic --out random")[1]
+    assert "sparring play ./random --seat 1\n" in out
+    load("./random", seat=0)
+    assert not caplog.text
+    load("./random")
+    assert "seat 1 is heuristic, not a trained agent" in caplog.text
+
+
+def test_a_run_with_a_seat_from_another_resumes_from_any_folder(sparring, tmp_path, monkeypatch):
+    save(MultiAgentManager([DQNAgent(make("tictactoe"))] * 2), "old")
+    assert sparring(f"train tictactoe {QUICK} --set seats.1=old --out new")[0] == 0
+    monkeypatch.chdir(tmp_path / "new")
+    assert sparring("train --resume . --steps 400 --set log.every=32")[0] == 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -66,6 +94,10 @@ def test_json_tells_of_the_new_folder_and_the_seats_that_trained(sparring, monke
         ("connect4 --out trained", "already holds a run"),
         ("connect4 --out saved", "already holds a run"),
         ("connect4 --out trained/config.json", "is a file"),
+        ("connect4 --out trained/config.json/run", "config.json is a file"),
+        ("connect4 --out ''", "--out needs a folder"),
+        ("connect4 --workers 0", "--workers"),
+        ("--resume trained --set log.enabled=false", "on or off"),
         ("--resume new", "holds no run"),
         ("--resume saved", "only weights"),
         ("--resume trained --out new", "takes no --out"),

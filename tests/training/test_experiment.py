@@ -40,12 +40,12 @@ class At(BatchHook):
 
 def interrupt(experiment, steps, *hooks, number=signal.SIGINT):
     with pytest.raises(KeyboardInterrupt):
-        experiment.run(*hooks, display=At(steps, lambda: signal.raise_signal(number)))
+        experiment.run(*hooks, At(steps, lambda: signal.raise_signal(number)))
 
 
 def crash(experiment, steps):
     with pytest.raises(ZeroDivisionError):
-        experiment.run(display=At(steps, lambda: 1 / 0))
+        experiment.run(At(steps, lambda: 1 / 0))
 
 
 @pytest.fixture(scope="module")
@@ -164,7 +164,7 @@ def test_a_run_in_progress_refuses_other_writers(tmp_path):
                 other.run()
             refused.append(other)
 
-    Experiment(tiny("limits.steps=100"), tmp_path).run(display=At(1, intrude))
+    Experiment(tiny("limits.steps=100"), tmp_path).run(At(1, intrude))
     assert len(refused) == 2
 
 

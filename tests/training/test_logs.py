@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 from graph_game import DUEL, END, GraphGame
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing import event_accumulator, plugin_event_accumulator
 
 from sparring.agents import DQNAgent, MultiAgentManager, RandomAgent, load
 from sparring.games import make
@@ -50,7 +50,7 @@ def unclocked(folder):
 
 
 def assert_tensorboard_agrees(folder):
-    reader = EventAccumulator(str(folder), purge_orphaned_data=False).Reload()
+    reader = event_accumulator.EventAccumulator(str(folder), purge_orphaned_data=False).Reload()
     found = {
         tag: [(event.step, event.value) for event in reader.Scalars(tag)]
         for tag in reader.Tags()["scalars"]
@@ -137,6 +137,32 @@ def test_a_resume_from_an_older_checkpoint_leaves_the_same_curves(tmp_path, chec
     train(tmp_path, hook, resume=states[0], **cadence)
     assert unclocked(tmp_path) == whole
     assert_tensorboard_agrees(tmp_path)
+
+
+@pytest.mark.parametrize("module", [event_accumulator, plugin_event_accumulator])
+def test_a_tensorboard_that_is_open_during_a_resume_shows_each_point_once(tmp_path, module):
+    states = []
+    keep = DoEveryNSteps(
+        400, lambda context, _: context.request_state(lambda it: states.append(copy.deepcopy(it)))
+    )
+    train(tmp_path, keep)
+    reader = module.EventAccumulator(str(tmp_path)).Reload()
+    train(tmp_path, resume=states[0], stop=StopAfterNSteps(1200))
+    reader.Reload()
+    events = reader.Scalars if module is event_accumulator else reader.Tensors
+    assert [event.step for event in events("variety")] == [
+        point["step"] for point in lines(tmp_path) if "variety" in point
+    ]
+
+
+def test_evaluations_start_close_together_and_spread_out(tmp_path):
+    stop = StopAfterNSteps(2000)
+    train(
+        tmp_path, game=FIRST_SEAT_WINS, agents=randoms, stop=stop, evaluate_every=None, episodes=32
+    )
+    # Each takes 64 moves, so the gaps double from that until they are six times as long.
+    steps = [point["step"] for point in lines(tmp_path) if "score/random" in point]
+    assert steps == [0, 64, 128, 256, 512, 896, 1280, 1664, 2000]
 
 
 def test_logging_never_changes_the_weights(tmp_path):

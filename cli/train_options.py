@@ -1,0 +1,25 @@
+"""The flags that `train` and `config` both take. Each stands for the setting of its name."""
+
+from typing import Annotated
+
+import typer
+
+GameName = Annotated[
+    str | None,
+    typer.Argument(metavar="GAME", help="Such as connect4. A --config file may name it instead."),
+]
+Seconds = Annotated[
+    float | None, typer.Option(metavar="S", help="Stop after this time from the first move.")
+]
+Steps = Annotated[int | None, typer.Option(metavar="N", help="Stop after N moves.")]
+Episodes = Annotated[int | None, typer.Option(metavar="N", help="Stop after N games.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Fixes every random draw.")]
+Threads = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. By default, all.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="The setting workers, which evaluate and tournament use. Training is one process.",
+    ),
+]
+Device = Annotated[str | None, typer.Option(metavar="D", help="A torch device, such as cuda.")]
