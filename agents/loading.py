@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -54,7 +55,7 @@ def load(
         _seats(rules, seat)
         return builtin_agent(agent, rules, seed) if is_builtin(agent) else _users(agent, rules)
 
-    path = latest_run(rules) if agent == "latest" else _existing(os.fspath(agent))
+    path = _latest(rules) if agent == "latest" else _existing(os.fspath(agent))
     stored_game, weights = _read(path, checkpoint)
     from .weights import agents_from  # brings in torch
 
@@ -77,14 +78,20 @@ def _seats(game: Game, seat: int | None) -> list[int]:
 
 
 def _users(name: str, game: Game) -> Agent:
-    agent = import_factory(name)(game)
+    factory = import_factory(name)
+    try:
+        signature(factory).bind(game)
+    except TypeError:
+        raise InputError(f"{name} must take the game as its one argument.") from None
+    agent = factory(game)
     if not isinstance(agent, Agent):
         raise InputError(f"{name} must return an Agent, not a {type(agent).__name__}.")
+    if agent.game.describe() != game.describe():
+        raise InputError(f"{name} plays {agent.game.describe()}, not {game.describe()}.")
     return agent
 
 
-def latest_run(game: Game | None = None) -> Path:
-    """What the AGENT `latest` stands for."""
+def _latest(game: Game | None) -> Path:
     if path := newest_run(game):
         return path
     run = f"run of {game.describe()}" if game else "run"

@@ -92,3 +92,15 @@ def newest_run(game: Game | None = None) -> Path | None:
             if game is None or folder.read_newest(lambda it: it.read("game")) == game_part(game):
                 return folder.path
     return None
+
+
+def newest_training() -> Path:
+    """The run that `train` worked on last. It may not have got as far as a checkpoint."""
+    runs = [path for path in RUNS.glob("*") if RunFolder(path).settings_file.exists()]
+    if not runs:
+        raise InputError(f"There is no run in {RUNS}/ yet. Make one with `sparring train`.")
+    return max(runs, key=lambda run: (_last_write(RunFolder(run)), run))
+
+
+def _last_write(run: RunFolder) -> int:
+    return max(path.stat().st_mtime_ns for path in [run.settings_file, *run.checkpoints()])

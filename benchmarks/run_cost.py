@@ -40,12 +40,12 @@ def main() -> None:
     launch = np.array([time.perf_counter() - time.process_time(), 0])  # Python has only been busy
 
     from sparring.cli import main, train_progress
-    from sparring.training import best, checkpointing, logs
+    from sparring.training import best_weights, checkpoint_hook, logs
 
-    measure(logs._Log, "post_act", "post_episode", "post_experiment")
-    measure(best.KeepBest, "post_act", "post_experiment")
+    measure(logs.LogCurves, "post_act", "post_episode", "post_experiment")
+    measure(best_weights.KeepBest, "post_act", "post_experiment")
     measure(train_progress.TrainingProgress, "post_act")
-    measure(checkpointing.SaveCheckpoints, "pre_experiment", "post_act", "_save")
+    measure(checkpoint_hook.SaveCheckpoints, "pre_experiment", "post_act", "_save")
     with tempfile.TemporaryDirectory() as folder:
         if code := main.main(["train", *sys.argv[1:], "--out", folder]):
             sys.exit(code)

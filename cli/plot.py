@@ -46,9 +46,12 @@ def plot(
 
     Example: sparring plot runs/first runs/second --tag heuristic --by seconds --out curves.png
     """
+    from ..agents.run_folders import newest_training
+
     if len(runs) > MOST_RUNS:
         raise InputError(f"At most {MOST_RUNS} runs fit in a plot, not {len(runs):,}.")
-    curves = {str(path): read_points(path) for path in map(_folder, runs)}
+    folders = [newest_training() if run == "latest" else Path(run) for run in runs]
+    curves = {str(folder): read_points(folder) for folder in folders}
     charts = [_chart(tag, curves, by) for tag in _choose(_tags_of(curves), tags or [])]
     if out is not None:
         _write_png(out, charts)
@@ -56,16 +59,6 @@ def plot(
         print_json({chart.title: _as_json(chart) for chart in charts})
     elif out is None:
         print("\n\n".join(chart.as_text() for chart in charts))
-
-
-def _folder(run: str) -> Path:
-    if run != "latest":
-        return Path(run)
-    from ..agents.run_folders import RUNS, newest_run
-
-    if path := newest_run():
-        return path
-    raise InputError(f"There is no run in {RUNS}/ yet. Make one with `sparring train`.")
 
 
 def _tags_of(curves: Mapping[str, Sequence[Point]]) -> list[str]:

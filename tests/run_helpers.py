@@ -2,7 +2,7 @@
 
 from sparring.agents.checkpoints import Checkpoint
 from sparring.agents.run_folders import RunFolder
-from sparring.training import BatchHook, Experiment, checkpointing
+from sparring.training import BatchHook, Experiment, checkpoint_hook
 from sparring.training.curves import read_points
 
 BY_THE_CLOCK = {"seconds", "time", "steps_per_second"}
@@ -35,5 +35,5 @@ def resume_and_save_all_the_time(folder, steps):
         def post_act(self, context, step):
             steps.send(context.counters.steps)
 
-    checkpointing.SHARE_SAVING, checkpointing.SHARE_AT_RISK = 1, 0
+    checkpoint_hook.SHARE_SAVING, checkpoint_hook.SHARE_AT_RISK = 1, 0
     Experiment.resume(folder).run(Announce())

@@ -160,7 +160,7 @@ class Config(Settings):
     threads: Annotated[int, Field(ge=1, le=4096)] = Field(default_factory=available_cores)
     """Cores to train on. By default, all that the process may use."""
     workers: Annotated[int, Field(ge=1, le=256)] = 1
-    """Processes that play the matches of `evaluate` and `tournament`."""
+    """Processes that play the matches of `evaluate` and `tournament`. Training is one process."""
     device: Text = "cpu"
     """The torch device of the networks, such as `cuda`."""
     debug: bool = False

@@ -7,8 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from ..agents.loading import latest_run
-from ..agents.run_folders import RUNS, RunFolder
+from ..agents.run_folders import RUNS, RunFolder, newest_training
 from ..games.arrays import State
 from ..games.errors import InputError
 from .config import Config
@@ -16,7 +15,7 @@ from .curves import METRICS_FILE
 from .hooks import AnyHook
 from .interrupts import Interrupts
 from .run_names import claim_folder
-from .run_settings import VERSIONS_FILE, resumed_settings, write_settings, write_versions
+from .stored_settings import VERSIONS_FILE, resumed_settings, write_settings, write_versions
 
 if TYPE_CHECKING:
     from .trainer import Trained
@@ -34,7 +33,7 @@ class Experiment:
     @classmethod
     def resume(cls, folder: str | PathLike[str], game: str | None = None, **changes: Any) -> Self:
         """The run in `folder`, or `latest`. `changes` are arguments of `resolve`."""
-        path = latest_run() if folder == "latest" else folder
+        path = newest_training() if folder == "latest" else folder
         experiment = cls(resumed_settings(RunFolder(path), game, **changes), path)
         experiment._is_new = False
         return experiment

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 
 from ..games.arrays import State
 from ..games.errors import InputError, unknown, whole_number
-from .backlog import Backlog
 from .context import Context
+from .episode_backlog import Backlog
 from .records import Episode, Episodes, Move, PlayedStep, Start, Starts, Step, Turn
 
 STAGES = ("pre_experiment", "pre_episode", "pre_act", "post_act", "post_episode", "post_experiment")
@@ -107,12 +107,12 @@ class _OneAtATime(BatchHook):
     """Holds episodes back until their turn comes, and then takes a `Hook` through each."""
 
     def __init__(self, hook: Hook, context: Context) -> None:
-        self._hook = hook
+        self.hook = hook
         watches_moves = any(overrides(hook, Hook, stage) for stage in ("pre_act", "post_act"))
         self._backlog = Backlog(context.env, positions=watches_moves)
 
     def pre_experiment(self, context: Context) -> None:
-        self._hook.pre_experiment(context)
+        self.hook.pre_experiment(context)
 
     def pre_episode(self, context: Context, starts: Starts) -> None:
         self._backlog.start(starts)
@@ -129,23 +129,23 @@ class _OneAtATime(BatchHook):
 
     def post_experiment(self, context: Context) -> None:
         self._show(context, skip_unfinished=True)
-        self._hook.post_experiment(context)
+        self.hook.post_experiment(context)
 
     def get_state(self) -> State:
-        return {"hook": self._hook.get_state(), "backlog": self._backlog.get_state()}
+        return {"hook": self.hook.get_state(), "backlog": self._backlog.get_state()}
 
     def set_state(self, state: State) -> None:
-        self._hook.set_state(state["hook"])
+        self.hook.set_state(state["hook"])
         self._backlog.set_state(state["backlog"])
 
     def _show(self, context: Context, *, skip_unfinished: bool) -> None:
         for episode, moves in self._backlog.take(context.worker, skip_unfinished=skip_unfinished):
-            self._hook.pre_episode(context, Start(index=episode.index, worker=episode.worker))
+            self.hook.pre_episode(context, Start(index=episode.index, worker=episode.worker))
             for turn, move in moves:
                 if context.seat in (None, turn.seat):
-                    self._hook.pre_act(context, turn)
-                    self._hook.post_act(context, move)
-            self._hook.post_episode(context, episode)
+                    self.hook.pre_act(context, turn)
+                    self.hook.post_act(context, move)
+            self.hook.post_episode(context, episode)
 
 
 def _attach(hook: AnyHook, context: Context) -> Iterator[tuple[BatchHook, Context]]:
@@ -182,10 +182,16 @@ class Stages:
             method(context, *record)
 
     def get_state(self) -> State:
-        return {"hooks": [hook.get_state() for hook in self._stateful]}
+        states = [hook.get_state() for hook in self._stateful]
+        return {"classes": list(map(_class_name, self._stateful)), "states": states}
 
     def set_state(self, state: State) -> None:
-        if len(state["hooks"]) != len(self._stateful):
-            raise InputError("A resumed run needs the hooks that it was saved with, in that order.")
-        for hook, hook_state in zip(self._stateful, state["hooks"], strict=True):
+        saved, given = state["classes"], list(map(_class_name, self._stateful))
+        if saved != given:
+            raise InputError(f"The run was saved with the hooks {saved}, not {given}.")
+        for hook, hook_state in zip(self._stateful, state["states"], strict=True):
             hook.set_state(hook_state)
+
+
+def _class_name(hook: BatchHook) -> str:
+    return type(hook.hook if isinstance(hook, _OneAtATime) else hook).__name__

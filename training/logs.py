@@ -2,7 +2,6 @@
 
 import sys
 import time
-from copy import copy
 from math import isfinite
 from os import PathLike
 from pathlib import Path
@@ -12,8 +11,8 @@ import numpy as np
 from ..games.arrays import State
 from .context import Context, Counters
 from .curves import AXES
-from .examiner import Examiner
 from .hooks import BatchHook
+from .log_evaluations import Examiner
 from .log_files import LogFiles
 from .log_settings import LogSettings
 from .records import Episodes, PlayedStep
@@ -32,10 +31,10 @@ def log_hooks(
     if not settings.enabled:
         return []
     files = LogFiles(Path(folder), tensorboard=settings.tensorboard, settings_text=settings_text)
-    return [_Log(files, settings, seed)]
+    return [LogCurves(files, settings, seed)]
 
 
-class _Log(BatchHook):
+class LogCurves(BatchHook):
     def __init__(self, files: LogFiles, settings: LogSettings, seed: int) -> None:
         self._files, self._settings, self._seed = files, settings, seed
         self._resumed: State | None = None
@@ -152,7 +151,16 @@ class _Window:
         return figures
 
     def get_state(self) -> State:
-        return dict(vars(self))
+        return {
+            "since": self._since,
+            "ended": self._ended,
+            "moves": self._moves,
+            "returns": self._returns,
+            "hashes": self._hashes,
+            "recent": self._recent,
+        }
 
     def set_state(self, state: State) -> None:
-        vars(self).update({name: copy(state[name]) for name in vars(self)})
+        self._since, self._ended, self._recent = state["since"], state["ended"], state["recent"]
+        self._moves[:], self._returns[:] = state["moves"], state["returns"]
+        self._hashes[:] = state["hashes"]

@@ -11,10 +11,10 @@ from ..agents.manager import MultiAgentManager
 from ..games.arrays import State
 from ..games.env import Env
 from .context import Context, Counters
+from .episode_schedule import EpisodeSchedule
 from .hooks import AnyHook, Stages
 from .providers import Provider
 from .records import PlayedStep, Step
-from .schedule import EpisodeSchedule
 from .stops import StopCondition
 
 # The runs that this one was called from, by way of their hooks.

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from ..games.env import Env
 from ..games.errors import InputError
-from .best import clearly_better
+from .best_weights import clearly_better
 from .config import Config, build_manager, build_provider
 from .context import Context
 from .loop import run

@@ -9,8 +9,8 @@ from ..agents.run_folders import RunFolder
 from ..games.arrays import State
 from ..games.env import Env
 from ..games.errors import InputError
-from .best import KeepBest, as_they_were
-from .checkpointing import SaveCheckpoints
+from .best_weights import KeepBest, as_they_were
+from .checkpoint_hook import SaveCheckpoints
 from .config import Config, as_yaml, build_env, build_manager, build_provider, build_stop
 from .context import Context, Counters
 from .debug_checks import DebugChecks
@@ -19,7 +19,7 @@ from .interrupts import Interrupts
 from .logs import log_hooks
 from .loop import run
 from .rehearsal import rehearse, tuned_process
-from .run_settings import write_settings
+from .stored_settings import write_settings
 
 SECONDS_A_CONTEST = 4  # of training, at least, so that a short run spends little on contests
 

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_info
 from sparring.agents import load, save
 from sparring.agents.run_folders import RunFolder
 from sparring.games import Env, InputError
-from sparring.training import BatchHook, Experiment, TotalRewardPerEpisode, run
+from sparring.training import BatchHook, Experiment, StepsPerEpisode, TotalRewardPerEpisode, run
 from sparring.training.config import build_env, build_manager, build_stop, resolve
 
 TINY = [
@@ -93,6 +93,15 @@ def test_a_crash_loses_only_what_followed_the_last_checkpoint(tmp_path, whole):
     assert curves(tmp_path) == curves(whole)
 
 
+def test_the_latest_run_to_resume_may_have_no_checkpoint_yet(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    interrupt(Experiment(tiny(STEPS), "runs/older"), 100)
+    crash(Experiment(tiny(STEPS), "runs/newer"), 100)
+    assert Experiment.resume("latest").folder.path.name == "newer"
+    interrupt(Experiment.resume("runs/older"), 200)
+    assert Experiment.resume("latest").folder.path.name == "older"
+
+
 def test_an_interrupt_on_the_last_step_still_gets_its_ending(tmp_path, whole):
     interrupt(Experiment(tiny(STEPS), tmp_path), 1200)
     assert not Experiment.resume(tmp_path).run().was_over
@@ -115,7 +124,7 @@ def test_hooks_and_the_rehearsal_leave_the_weights_alone(tmp_path, whole):
     ("setting", "count"), [("keep=2", 2), ("keep=5", 5), ("periodic=false", 1)]
 )
 def test_how_many_checkpoints_are_kept(tmp_path, monkeypatch, setting, count):
-    monkeypatch.setattr("sparring.training.checkpointing.SHARE_SAVING", float("inf"))
+    monkeypatch.setattr("sparring.training.checkpoint_hook.SHARE_SAVING", float("inf"))
     config = tiny("limits.steps=400", "checkpoints.seconds=1e-9", f"checkpoints.{setting}")
     Experiment(config, tmp_path).run()
     assert len(list((tmp_path / "checkpoints").iterdir())) == count
@@ -176,8 +185,9 @@ def test_save_does_not_write_into_a_run(whole):
 
 def test_resume_needs_the_same_hooks(tmp_path):
     interrupt(Experiment(tiny(STEPS), tmp_path), 100, TotalRewardPerEpisode())
-    with pytest.raises(InputError, match="hooks"):
-        Experiment.resume(tmp_path).run()
+    for hooks in [], [StepsPerEpisode()]:
+        with pytest.raises(InputError, match=r"saved with the hooks .*TotalRewardPerEpisode"):
+            Experiment.resume(tmp_path).run(*hooks)
 
 
 def test_debug_checks_each_step_and_can_be_asked_for_on_a_resume(tmp_path, monkeypatch):

@@ -161,7 +161,7 @@ def test_a_game_for_one_has_plain_returns():
 
 def test_time_per_episode_follows_the_clock(monkeypatch):
     now, hook = [0.0], TimePerEpisode()
-    monkeypatch.setattr("sparring.training.schedule.perf_counter", lambda: now[-1])
+    monkeypatch.setattr("sparring.training.episode_schedule.perf_counter", lambda: now[-1])
     play(THREE_MOVES, 2, hook, DoEveryNSteps(1, lambda _, count: now.append(count**2)))
     assert hook.values == [2**2, 5**2 - 3**2]  # the clock ticks after each step
 

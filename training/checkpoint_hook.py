@@ -6,7 +6,7 @@ from functools import partial
 from ..agents.run_folders import RunFolder, game_part
 from ..agents.weights import weights_of
 from ..games.arrays import State
-from .best import KeepBest
+from .best_weights import KeepBest
 from .checkpoint_settings import CheckpointSettings
 from .context import Context
 from .hooks import BatchHook
