@@ -9,22 +9,13 @@ from math import isnan, log, sqrt
 import numpy as np
 
 from ..games.arrays import Array, Ints, Keys
-from ..games.bitboard import (
-    EMPTY,
-    ONE,
-    Board,
-    Geometry,
-    count,
-    lowest,
-    playable,
-    safe_moves,
-    threats,
-)
+from ..games.bitboard import EMPTY, Board, Geometry, count, playable, safe_moves, threats
 from ..games.env import Env
 from ..games.errors import whole_number
 from ..games.game import Game
 from ..games.jit import kernel
-from ..games.keys import below, mix
+from ..games.keys import mix
+from ..games.playouts import any_of, play_out
 from .baseline import Baseline
 
 MOST_SIMULATIONS = 10_000_000  # a move; the tree then takes up to 400 MB
@@ -130,7 +121,7 @@ def _simulate(
         own, other = other, own | tree[index]["move"]
 
     if isnan(tree[index]["proof"]):
-        parent, move = tree[index], _any_of(tree[index]["untried"], key)
+        parent, move = tree[index], any_of(tree[index]["untried"], key)
         own, other = other, own | move
         _plant(geometry, tree[new], move, own, other)
         tree[new]["parent"], tree[new]["sibling"] = index, parent["child"]
@@ -138,7 +129,7 @@ def _simulate(
         index = new
 
     proved = not isnan(tree[index]["proof"])
-    result = int(tree[index]["proof"]) if proved else -_play_out(geometry, own, other, key)
+    result = int(tree[index]["proof"]) if proved else -play_out(geometry, own, other, key)
     while True:
         tree[index]["visits"] += 1
         tree[index]["total"] += result
@@ -178,21 +169,3 @@ def _prove(tree: Array, parent: int) -> bool:
     if settled or best == 1:
         tree[parent]["proof"] = -best
     return settled or best == 1
-
-
-@kernel
-def _play_out(geometry: Geometry, own: Board, other: Board, key: np.uint64) -> int:
-    """The mover's result when both sides play safe moves at random. Whoever has none has lost."""
-    loss, moves = -1, safe_moves(geometry, own, other)
-    while moves:
-        key = mix(key, 0)
-        own, other = other, own | _any_of(moves, key)
-        loss, moves = -loss, safe_moves(geometry, own, other)
-    return 0 if (own | other) == geometry.cells else loss
-
-
-@kernel
-def _any_of(moves: Board, key: np.uint64) -> Board:
-    for _ in range(below(key, count(moves))):
-        moves &= moves - ONE  # drops the lowest
-    return lowest(moves)

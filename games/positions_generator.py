@@ -1,30 +1,34 @@
-"""Makes sets of scored positions, from seeded random games that avoid obvious blunders."""
+"""Makes sets of scored positions, from seeded games between casual players."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Floats, Ints, Keys
-from .bitboard import Geometry, playable, safe_moves, threats
+from .arrays import Array, Floats
 from .in_a_row import InARow
-from .jit import kernel
 from .keys import episode_keys, fold, uniform
 from .notation import format_moves
+from .playouts import casual_game
 from .positions import Positions, phase_edges, phases_of, right_moves
-from .solver import OverBudgetError, Solver
+from .solver import NO_LIMIT, OverBudgetError, Solver
 
 # Of the games played for a phase, most end too soon or give a position with no wrong move.
 GAMES_PER_POSITION = 40
+CASUAL_WORK = 14  # what a casual move costs, for each cell of the board
+CLOSE = 3  # a position with a higher score is lopsided: nearly any sensible move wins it
 
 
 class Budget(NamedTuple):
-    """Limits in nodes rather than seconds, so that every machine makes the same set."""
+    """Limits that count rather than time, so that every machine makes the same set."""
 
-    position: int  # a harder position is left out
-    phase: int  # a phase stops short once it has used this many
+    position: int  # nodes; a harder position is left out
+    stone_count: int  # moves looked at, over all the positions with one number of stones
+
+
+UNLIMITED = Budget(NO_LIMIT // 2, NO_LIMIT)
 
 
 class _Scored(NamedTuple):
@@ -40,32 +44,51 @@ def generate_positions(
     seed: int = 0,
     fewest_stones: int = 0,
     exclude: Positions | None = None,
-    budget: Budget | None = None,
+    lopsided_share: float = 1.0,
+    budget: Budget = UNLIMITED,
     progress: Callable[[int], object] | None = None,
 ) -> Positions:
     """Up to `per_phase` positions of each phase, with `progress` told how many there are so far.
 
     Every one has a wrong move and no win in one. None is the same as another or as one in
-    `exclude`, even when mirrored.
+    `exclude`, even when mirrored. At most `lopsided_share` of `per_phase` are lopsided.
     """
     game = solver.game
     seen = set(identities(game, exclude.states)) if exclude else set()
     found: list[_Scored] = []
     games = episode_keys(seed, np.arange(per_phase * GAMES_PER_POSITION))
     for phase, (start, stop) in enumerate(pairwise(phase_edges(game).tolist())):
-        if not (span := range(max(start, fewest_stones), stop)):
-            continue
-        full, first_node = len(found) + per_phase, solver.nodes
-        for actions, state in plausible_positions(game, fold(games, phase), span, seen):
-            with suppress(OverBudgetError):
-                scores = solver.scores(state, max_nodes=budget.position if budget else None)
-                if (right_moves(scores) != ~np.isnan(scores)).any():
-                    found.append(_Scored(actions, state, scores))
+        span, keys = range(max(start, fewest_stones), stop), fold(games, phase)
+        spent = dict.fromkeys(span, 0)
+        full, lopsided = len(found) + per_phase, 0
+        for key, draw in zip(keys, uniform(keys), strict=True) if span else ():
+            stones = span[int(draw * len(span))]
+            if len(found) == full or spent[stones] >= budget.stone_count:
+                continue
+            first_node = solver.nodes
+            if drawn := casual_position(game, key, stones, seen):
+                close_only = lopsided >= lopsided_share * per_phase
+                scores = _telling_scores(solver, drawn[1], budget.position, close_only=close_only)
+                if scores is not None:
+                    found.append(_Scored(*drawn, scores))
+                    lopsided += np.nanmax(scores) > CLOSE
+            spent[stones] += (solver.nodes - first_node) * game.noop()
+            spent[stones] += CASUAL_WORK * game.longest_game * stones
             if progress:
                 progress(len(found))
-            if len(found) == full or (budget and solver.nodes - first_node >= budget.phase):
-                break
     return _collect(game, found)
+
+
+def _telling_scores(solver: Solver, state: Array, nodes: int, *, close_only: bool) -> Floats | None:
+    """Every move's score, if that takes few enough nodes and some move is wrong."""
+    with suppress(OverBudgetError):
+        # The value is cheap, and a lost position has no wrong move.
+        value = solver.value(state, max_nodes=nodes)
+        if value >= 0 and (value <= CLOSE or not close_only):
+            scores = solver.scores(state, max_nodes=nodes)
+            if (right_moves(scores) != ~np.isnan(scores)).any():
+                return scores
+    return None
 
 
 def every_position(solver: Solver) -> Positions:
@@ -90,45 +113,17 @@ def identities(game: InARow, states: Array) -> list[bytes]:
     return [min(image.tobytes() for image in same) for same in zip(*images, strict=True)]
 
 
-def plausible_positions(
-    game: InARow, keys: Keys, span: range, seen: set[bytes]
-) -> Iterator[tuple[list[int], Array]]:
-    """A position with `span` stones from each key's game, if it gets so far and isn't `seen`."""
-    stones = span.start + (uniform(keys) * len(span)).astype(np.int64)
-    states = game.start(keys)
-    actions = np.empty((span.stop, len(keys)), np.int64)
-    for played in range(span.stop):
-        chosen = _plausible_moves(game, states, fold(keys, played))
-        actions[played] = np.where(played < stones, chosen, game.noop())
-        states, _, _ = game.play(states, actions[played])
-    wins, _ = _wins_and_safe_moves(game.geometry, states)
-    rows = np.flatnonzero(~game.legal(states)[:, -1] & (wins == 0))
-    for row, identity in zip(rows, identities(game, states[rows]), strict=True):
-        if identity not in seen:
-            seen.add(identity)
-            yield actions[: stones[row], row].tolist(), states[row]
-
-
-def _plausible_moves(game: InARow, states: Array, keys: Keys) -> Ints:
-    """Takes a win, gives none away, and otherwise leans to the centre."""
-    wins, safe = _wins_and_safe_moves(game.geometry, states)
-    wanted = np.where(wins, wins, np.where(safe, safe, game.geometry.cells))
-    lines_through = game.lines.cells.sum(axis=0).reshape(-1, game.noop()).sum(axis=0)
-    allowed = game.legal(states)[:, :-1] & (wanted[:, None] & game.action_cells != 0)
-    running = (allowed * lines_through).cumsum(axis=1)
-    # A finished game has no weight at all, and so runs on to NoOp.
-    chosen: Ints = (running <= uniform(keys)[:, None] * running[:, -1:]).sum(axis=1)
-    return chosen
-
-
-@kernel
-def _wins_and_safe_moves(geometry: Geometry, states: Array) -> tuple[Array, Array]:
-    wins, safe = np.empty(len(states), np.uint64), np.empty(len(states), np.uint64)
-    for row in range(len(states)):
-        own, other = states[row, 0], states[row, 1]
-        wins[row] = threats(geometry, own, own | other) & playable(geometry, own | other)
-        safe[row] = safe_moves(geometry, own, other)
-    return wins, safe
+def casual_position(
+    game: InARow, key: np.uint64, stones: int, seen: set[bytes]
+) -> tuple[list[int], Array] | None:
+    """The first moves of a key's game, and their state, if it gets so far and isn't `seen`."""
+    actions = np.empty(stones, np.int64)
+    own, other, goes_on = casual_game(game.geometry, game.action_cells, key, actions)
+    state = np.array([own, other], np.uint64)
+    if not goes_on or (identity := identities(game, state[None])[0]) in seen:
+        return None
+    seen.add(identity)
+    return actions.tolist(), state
 
 
 def _collect(game: InARow, found: list[_Scored]) -> Positions:

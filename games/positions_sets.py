@@ -15,8 +15,8 @@ from .positions_generator import Budget, every_position, generate_positions
 from .solver import Solver, solvable
 
 SHIPPED = Path(__file__).with_name("data")
-RECIPE = 1  # raise it when a change to the generator or the solver's node counts changes the sets
-ON_DEMAND = Budget(position=200_000, phase=12_000_000)
+RECIPE = 2  # raise it when a change to the generator or the solver's node counts changes the sets
+ON_DEMAND = Budget(position=200_000, stone_count=14_000_000)
 MOST_CELLS_TO_LIST = 9
 
 _in_memory: dict[str, Positions] = {}

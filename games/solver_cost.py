@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Array
 from .in_a_row import InARow
 from .keys import episode_keys
-from .positions_generator import plausible_positions
+from .positions_generator import casual_position
 from .solver import OverBudgetError, Solver
 
 NODES_PER_SECOND = 5_000_000
@@ -27,11 +27,12 @@ def seconds_by_stones(game: InARow) -> Array:
     """
     solver = Solver(game)
     keys = episode_keys(0, np.arange(TRIAL_GAMES))
+    seen: set[bytes] = set()
     nodes = np.zeros(game.longest_game + 1)
     for stones in reversed(range(game.longest_game)):
         nodes[stones] = nodes[stones + 1] * GROWTH
         if solver.nodes < TRIAL_NODES:
-            found = plausible_positions(game, keys, range(stones, stones + 1), set())
+            found = filter(None, (casual_position(game, key, stones, seen) for key in keys))
             nodes[stones] = _trial(solver, [state for _, state in islice(found, TRIAL_POSITIONS)])
     return nodes[:-1] / NODES_PER_SECOND
 

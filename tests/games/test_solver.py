@@ -1,4 +1,5 @@
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from sparring.games import InputError, make, make_game
 from sparring.games import solver as solver_module
 from sparring.games.keys import choose, episode_keys
 from sparring.games.notation import parse_moves
-from sparring.games.positions_generator import every_position, plausible_positions
+from sparring.games.positions_generator import casual_position, every_position
 from sparring.games.solver import OverBudgetError, Solver, moves_to_win
 from sparring.games.solver_cost import roughly, seconds_by_stones
 
@@ -76,9 +77,9 @@ def test_every_position_of_a_small_board_is_exact(name, rows, columns, connect):
 )
 def test_endgames_of_a_large_board_are_exact(name, rows, columns, connect, free):
     game = make_game(name, rows=rows, columns=columns, connect=connect)
-    stones = range(rows * columns - free, rows * columns - free + 2)
-    found = plausible_positions(game, episode_keys(1, np.arange(400)), stones, set())
-    assert_exact(game, [state for _, state in found][:25])
+    keys, seen = episode_keys(1, np.arange(400)), set()
+    found = (casual_position(game, key, rows * columns - free + int(key) % 2, seen) for key in keys)
+    assert_exact(game, [state for _, state in islice(filter(None, found), 25)])
 
 
 def test_a_score_is_minus_the_value_of_the_next_position(board):
