@@ -13,7 +13,7 @@ from .matches import (
     Seed,
     WorkerCount,
     figures_table,
-    openings_in_words,
+    match_in_words,
     playing,
     set_up,
 )
@@ -103,11 +103,8 @@ def _show(found: "Evaluation") -> None:
         for seat, tally in match.by_seat.items() if traits.players > 1 else ():
             table.add_row("", str(seat), *_cells(tally, by_score))
         table.add_section()
-    results.print(
-        f"{found.agent} at {found.game.describe()}: {found.matches[0].total.episodes:,} "
-        f"games a match, {openings_in_words(found.opening_moves)}",
-        soft_wrap=True,
-    )
+    games = match_in_words(found.matches[0].total.episodes, "match", found.opening_moves)
+    results.print(f"{found.agent} at {found.game.describe()}: {games}", soft_wrap=True)
     results.print(table)
 
 

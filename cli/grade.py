@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich import box
 from rich.columns import Columns
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
-from .matches import AGENT_FORMS, GameName
+from .matches import AGENT_FORMS, GameName, figures_table
 from .options import AsJson, ConfigFiles, Debug, Overrides
 from .output import notes, print_json, results
 
@@ -81,13 +80,7 @@ def grade(
 
 
 def _table(found: "Grade") -> Table:
-    figures = "Positions", "Right", "95% interval", "Chance"
-    table = Table(
-        Column(overflow="fold"),
-        *(Column(name, justify="right", no_wrap=True) for name in figures),
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-    )
+    table = figures_table([""], ["Positions", "Right", "95% interval", "Chance"])
     table.add_row("all", *_cells(found.total), style="bold")
     for label, shares in ("{}", found.by_phase), ("seat {}", found.by_seat):
         table.add_section()

@@ -29,7 +29,7 @@ OpeningMoves = Annotated[
     int | None,
     typer.Option(
         metavar="N",
-        help="Random moves that start each pair of games: by default 4 in Connect-4 and 2 in "
+        help="Random moves that start each pair of games: by default 4 in Connect-4 and 1 in "
         "tic-tac-toe. 0 is the empty board.",
     ),
 ]
@@ -91,5 +91,6 @@ def figures_table(labels: Sequence[str], figures: Sequence[str]) -> Table:
     )
 
 
-def openings_in_words(moves: int) -> str:
-    return f"after {moves} random move{'s' * (moves > 1)}" if moves else "from the first position"
+def match_in_words(games: int, each: str, moves: int) -> str:
+    start = f"after {moves} random move{'s' * (moves > 1)}" if moves else "from the first position"
+    return f"{games:,} game{'s' * (games > 1)} a {each}, {start}"

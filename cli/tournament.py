@@ -13,7 +13,7 @@ from .matches import (
     Seed,
     WorkerCount,
     figures_table,
-    openings_in_words,
+    match_in_words,
     playing,
     set_up,
 )
@@ -64,11 +64,8 @@ def tournament(
     if as_json:
         print_json(standings.summary())
         return
-    results.print(
-        f"{standings.game.describe()}: {settings.evaluation.episodes:,} games a pair, "
-        f"{openings_in_words(standings.opening_moves)}",
-        soft_wrap=True,
-    )
+    games = match_in_words(settings.evaluation.episodes, "pair", standings.opening_moves)
+    results.print(f"{standings.game.describe()}: {games}", soft_wrap=True)
     results.print(_ratings(standings))
     results.print("Each row's score against each column, with a half for a draw:")
     for first in range(0, len(players), RIVALS_A_TABLE):

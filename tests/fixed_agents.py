@@ -4,6 +4,7 @@ import os
 import threading
 
 from sparring.agents import Agent, Choices
+from sparring.games import make_game
 
 
 class Leftmost(Agent):
@@ -25,3 +26,11 @@ class Dies(Agent):
 class Bare(Agent):
     def act(self, turns):
         return turns.masks.argmax(axis=1)
+
+
+def takes_no_game():
+    return Leftmost(make_game("tictactoe"))
+
+
+def ignores_the_game(game):
+    return takes_no_game()

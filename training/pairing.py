@@ -95,7 +95,7 @@ def _opening_length(env: Env, asked: int | None) -> int:
     elif isinstance(game, Rules):
         longest = min(game.longest_game, env.horizon or game.longest_game)
         most = min(most, longest - 1)
-        usual = min(USUAL_OPENING, longest // 4) if game.traits.players > 1 else 0
+        usual = min(USUAL_OPENING, longest // 5) if game.traits.players > 1 else 0
     return whole_number(
         f"--opening-moves in {game.name}", usual if asked is None else asked, 0, most
     )
@@ -121,9 +121,9 @@ def _openings(env: Env, episodes: Ints, length: int) -> Ints:
 
 
 def _quiet_moves(env: Env) -> Bools:
-    """The legal moves, less those that decide the game at a glance if there are others."""
+    """The legal moves, less the proven wins and losses if there are others."""
     masks = env.masks()
     if not isinstance(env.game, Rules):
         return masks
-    quiet = masks & np.isnan(env.game.proven(env.states()))
+    quiet = masks & (np.abs(env.game.proven(env.states())) != 1)
     return np.where(quiet.any(axis=1, keepdims=True), quiet, masks)

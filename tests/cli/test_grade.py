@@ -55,6 +55,8 @@ def test_a_file_that_solve_wrote_can_grade(tmp_path, capsys):
     ("arguments", "cause"),
     [
         (["random"], "--game"),
+        (["fixed_agents:takes_no_game", "--game", "connect4"], "must take the game"),
+        (["fixed_agents:ignores_the_game", "--game", "connect4"], "plays tictactoe"),
         (["perfet", "--game", "connect4"], "perfect"),
         (["random", "--game", "connect4", "--positions", "missing.txt"], "missing.txt"),
     ],

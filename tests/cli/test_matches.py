@@ -89,6 +89,12 @@ def test_settings_apply_in_layers(report, tmp_path, options, episodes, workers):
     assert {line["worker"] for line in lines} == workers
 
 
+def test_perfect_loses_no_game_of_tictactoe_on_the_usual_openings(report):
+    found = report("evaluate perfect --game tictactoe --episodes 200")
+    assert found["opening_moves"] > 0
+    assert [match["losses"] for match in found["matches"]] == [0, 0, 0]
+
+
 def test_a_tournament_gives_an_unbeaten_agent_a_finite_rating(report, capsys):
     command = "tournament random perfect --game tictactoe --episodes 40 --opening-moves 0"
     found = report(command)
