@@ -46,6 +46,8 @@ def load(
         raise unknown("checkpoint", str(checkpoint), CHOICES)
     rules = make_game(game) if isinstance(game, str) else game
     rules = rules.game if isinstance(rules, Env) else rules
+    if not isinstance(rules, Game | None):
+        raise InputError(f"game takes a name, or what `make` returns, not a {type(game).__name__}.")
 
     if isinstance(agent, str) and (is_builtin(agent) or names_factory(agent)):
         if rules is None:

@@ -25,6 +25,11 @@ class RunFolder:
         self.settings_file = self.path / "config.json"  # only `train` writes one
         self.lock_file = self.path / ".lock"
 
+    def refuse_if_trained(self) -> None:
+        """Only `train` may write to a folder that it made."""
+        if self.settings_file.exists():
+            raise InputError(f"{self.path} holds a run of `sparring train`. Choose another folder.")
+
     def checkpoints(self) -> list[Path]:
         """Oldest first."""
         found = (self.path / "checkpoints").glob("*")

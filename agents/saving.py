@@ -23,8 +23,7 @@ def save(manager: MultiAgentManager, folder: str | PathLike[str]) -> Path:
     if not isinstance(manager, MultiAgentManager):
         raise InputError(f"save takes a MultiAgentManager, not a {type(manager).__name__}.")
     run = RunFolder(folder)
-    if run.settings_file.exists():
-        raise InputError(f"{run.path} holds a run of `sparring train`. Save to another folder.")
+    run.refuse_if_trained()
     written = _written.setdefault(manager, set())
     with run.locked():
         checkpoint = run.add(

@@ -48,12 +48,12 @@ def resolve(
     overrides: Sequence[str] | None = (),
     platform: str | None = None,
     options: Mapping[str, Any] | None = None,
-    stored: Path | Mapping[str, Any] | None = None,
+    stored: Path | None = None,
 ) -> Config:
     """The checked settings, with nothing left to depend on a preset or on the machine.
 
     `options` are a command's flags by key, such as `{"seed": 1, "steps": None}`; None means not
-    given. `stored`, the settings of a run to resume, takes the preset's place.
+    given. `stored`, the settings file of a run to resume, takes the preset's place.
     """
     entries = _given(game, files, overrides, platform) + _flags(options or {})
     if stored is not None:
@@ -144,13 +144,12 @@ def _flags(options: Mapping[str, Any]) -> list[Entry]:
     ]
 
 
-def _resumed(stored: Path | Mapping[str, Any], given: list[Entry]) -> list[Entry]:
+def _resumed(stored: Path, given: list[Entry]) -> list[Entry]:
     """The stored entries that still hold."""
-    old = from_file(stored) if isinstance(stored, Path) else from_tree(stored, "The run's settings")
     changed = {entry.key for entry in given}
     counted = {("limits", name) for name in COUNTED_LIMITS}
     dropped = {("debug",), ("platforms",), *(counted if changed & counted else ())}
-    kept = [entry for entry in old if not any(entry.within(*key) for key in dropped)]
+    kept = [entry for entry in from_file(stored) if not any(entry.within(*key) for key in dropped)]
     for entry in (entry for entry in kept if entry.key not in changed and _may_import(entry)):
         value = ",".join(_agent_names(entry)) or entry.value
         raise InputError(

@@ -40,7 +40,8 @@ def read_file(path: Path) -> dict[Any, Any]:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this isn't UTF-8 text.") from None
     # The suffix only says what to try first, as `sparring config GAME > run.toml` writes YAML.
-    first = {".toml": _from_toml, ".json": json.loads}.get(path.suffix.lower(), _from_yaml)
+    parsers: dict[str, Callable[[str], Any]] = {".toml": _from_toml, ".json": json.loads}
+    first = parsers.get(path.suffix.lower(), _from_yaml)
     faults = []
     for parse in dict.fromkeys([first, _from_yaml, _from_toml]):
         try:

@@ -42,7 +42,7 @@ class AnyHook(ABC):
 
 
 def _looks_like_a_stage(name: str) -> bool:
-    if name.startswith(("pre_", "post_", "on_")):
+    if name.startswith(("pre_", "post_", "on_", "before_", "after_")):
         return True
     return not name.startswith("_") and bool(get_close_matches(name.lower(), STAGES, cutoff=0.85))
 
@@ -91,8 +91,8 @@ class BatchHook(AnyHook):
 class MultiAgentHook(AnyHook, Generic[SeatHook]):
     """A hook for each seat, which sees the run from that seat: `hook[seat]`."""
 
-    def __init__(self, hooks: Mapping[int, SeatHook]) -> None:
-        self.hooks = dict(hooks)
+    def __init__(self, hooks: Mapping[int, SeatHook] | Sequence[SeatHook]) -> None:
+        self.hooks = dict(hooks.items() if isinstance(hooks, Mapping) else enumerate(hooks))
 
     def __getitem__(self, seat: int) -> SeatHook:
         return self.hooks[seat]
@@ -164,7 +164,7 @@ class Stages:
     def __init__(self, hooks: Sequence[AnyHook], context: Context) -> None:
         attached = [pair for hook in hooks for pair in _attach(hook, context)]
         # Only these are in a checkpoint, so the others may come and go at a resume.
-        self._stateful = [hook for hook, _ in attached if overrides(hook, AnyHook, "get_state")]
+        self._stateful = [hook for hook, _ in attached if overrides(hook, BatchHook, "get_state")]
         self._calls = {
             stage: [
                 (getattr(hook, stage), view)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..agents.run_folders import RunFolder
 from ..games.arrays import State
 from .context import Context, Counters
 from .curves import AXES
@@ -18,7 +19,7 @@ from .log_settings import LogSettings
 from .records import Episodes, PlayedStep
 
 ROUNDS_A_POINT = 16  # moves of every game in the batch
-TRAINING_PER_EXAMINED_MOVE = 6  # a training move costs about ten times as much
+TRAINING_PER_EXAMINED_MOVE = 8  # a training move costs about ten times as much
 POINT_SHARE, EXAMINATION_SHARE = 1 / 100, 1 / 20  # of the steps so far: a long run's gaps grow
 RECENT_GAMES = 1000  # among which variety is measured
 HASH_FACTOR = 1_000_003
@@ -28,15 +29,17 @@ def log_hooks(
     folder: str | PathLike[str], settings: LogSettings, *, seed: int = 0, settings_text: str = ""
 ) -> list[BatchHook]:
     """What `run` needs to write curves to `folder`, and keep the latest in `context.metrics`."""
-    if not settings.enabled:
-        return []
-    files = LogFiles(Path(folder), tensorboard=settings.tensorboard, settings_text=settings_text)
-    return [LogCurves(files, settings, seed)]
+    run = RunFolder(folder)
+    run.refuse_if_trained()
+    return [LogCurves(run.path, settings, seed, settings_text)] if settings.enabled else []
 
 
 class LogCurves(BatchHook):
-    def __init__(self, files: LogFiles, settings: LogSettings, seed: int) -> None:
-        self._files, self._settings, self._seed = files, settings, seed
+    def __init__(self, folder: Path, settings: LogSettings, seed: int, settings_text: str) -> None:
+        self._settings, self._seed = settings, seed
+        self._files = LogFiles(
+            folder, tensorboard=settings.tensorboard, settings_text=settings_text
+        )
         self._resumed: State | None = None
 
     def pre_experiment(self, context: Context) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from ..agents.manager import MultiAgentManager
 from ..games.arrays import State
 from ..games.env import Env
+from ..games.errors import InputError
 from .context import Context, Counters
 from .episode_schedule import EpisodeSchedule
 from .hooks import AnyHook, Stages
@@ -39,6 +40,12 @@ def run(
     run. Then they stay as they are, and explore only if `explore` is True. `episodes` are the
     indexes to play, by default 0, 1, 2 and so on. `resume` comes from `Context.request_state`.
     """
+    for given, kind in (manager, MultiAgentManager), (env, Env), (stop, StopCondition):
+        if not isinstance(given, kind):
+            raise InputError(
+                f"run(manager, env, stop, *hooks) needs sparring's {kind.__name__} "
+                f"where it was given a {type(given).__name__}."
+            )
     enclosing = _enclosing_runs.get()
     if train is None:
         train = not enclosing

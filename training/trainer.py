@@ -16,7 +16,7 @@ from .context import Context, Counters
 from .debug_checks import DebugChecks
 from .hooks import AnyHook
 from .interrupts import Interrupts
-from .logs import log_hooks
+from .logs import LogCurves
 from .loop import run
 from .rehearsal import rehearse, tuned_process
 from .stored_settings import write_settings
@@ -56,11 +56,12 @@ def train(
         rehearse(config, env)
         write_settings(folder, config)  # a resume may have changed them
         keeper = KeepBest(_contests(config, env), config.checkpoints.contest_episodes)
+        log = LogCurves(folder.path, config.log, config.seed, as_yaml(config))
         counters = run(
             manager,
             env,
             build_stop(config),
-            *log_hooks(folder.path, config.log, seed=config.seed, settings_text=as_yaml(config)),
+            *([log] if config.log.enabled else []),
             keeper,
             *hooks,
             *([DebugChecks()] if config.debug else []),

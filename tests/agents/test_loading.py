@@ -15,7 +15,7 @@ from sparring.agents import (
     save,
 )
 from sparring.agents.checkpoints import Checkpoint, write_checkpoint
-from sparring.games import InputError, make, make_game
+from sparring.games import InputError, aec_env, make, make_game
 from sparring.games.keys import choose
 from sparring.training import BatchHook, StopAfterNSteps, run
 
@@ -210,3 +210,9 @@ def test_an_untrained_agent_needs_no_torch():
         "load('minimax:2', game='connect4'); sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_wrong_kind_of_game_is_not_blamed_on_the_checkpoint():
+    save(learners(make("tictactoe")), "run")
+    with pytest.raises(InputError, match="game takes a name"):
+        load("run", game=aec_env("tictactoe"))

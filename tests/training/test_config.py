@@ -325,20 +325,25 @@ def test_the_config_command_does_without_torch():
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
-def test_a_resume_keeps_the_stored_settings_until_it_is_given_new_limits():
+def test_a_resume_keeps_the_stored_settings_until_it_is_given_new_limits(saved):
     old = with_set("batch=7", options={"seconds": 5, "episodes": 9, "threads": 3, "debug": True})
-    assert resolve(stored=old.model_dump()) == old.updated({"debug": False})
-    longer = resolve("connect4", stored=old.model_dump(), options={"steps": 100})
+    assert resolve(stored=saved(old.model_dump_json(), "a.json")) == old.updated({"debug": False})
+    longer = resolve(
+        "connect4", stored=saved(old.model_dump_json(), "a.json"), options={"steps": 100}
+    )
     assert (longer.limits.seconds, longer.limits.episodes, longer.limits.steps) == (None, None, 100)
     assert (longer.batch, longer.threads) == (7, 3)
 
 
 @pytest.mark.parametrize("key", ["seats.1.kind", "guests.mine"])
-def test_stored_settings_need_a_module_named_again(key):
+def test_stored_settings_need_a_module_named_again(saved, key):
     old = with_set(f"{key}=mine:make", "seats.0=minimax:2")
     with pytest.raises(InputError, match=f"--set {key}=mine:make"):
-        resolve(stored=old.model_dump())
-    assert resolve(stored=old.model_dump(), overrides=[f"{key}=mine:make"]) == old
+        resolve(stored=saved(old.model_dump_json(), "a.json"))
+    assert (
+        resolve(stored=saved(old.model_dump_json(), "a.json"), overrides=[f"{key}=mine:make"])
+        == old
+    )
 
 
 def test_latest_is_pinned_to_the_run_that_it_means_now(tmp_path, monkeypatch):
@@ -349,9 +354,13 @@ def test_latest_is_pinned_to_the_run_that_it_means_now(tmp_path, monkeypatch):
     assert (found.seat(1).kind, found.log.opponents, found.name) == (old, ("random", old), "latest")
 
 
-def test_a_stored_platform_cannot_bring_in_a_module():
+def test_a_stored_platform_cannot_bring_in_a_module(saved):
     old = with_set("platforms.hpc.seats.1=mine:make")
-    found = resolve(stored=old.model_dump(), overrides=["platforms.hpc.seed=1"], platform="hpc")
+    found = resolve(
+        stored=saved(old.model_dump_json(), "a.json"),
+        overrides=["platforms.hpc.seed=1"],
+        platform="hpc",
+    )
     assert found.seat(1).kind == "dqn"
 
 

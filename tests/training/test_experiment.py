@@ -10,7 +10,14 @@ from threadpoolctl import threadpool_info
 from sparring.agents import load, save
 from sparring.agents.run_folders import RunFolder
 from sparring.games import Env, InputError
-from sparring.training import BatchHook, Experiment, StepsPerEpisode, TotalRewardPerEpisode, run
+from sparring.training import (
+    BatchHook,
+    Experiment,
+    StepsPerEpisode,
+    TotalRewardPerEpisode,
+    log_hooks,
+    run,
+)
 from sparring.training.config import build_env, build_manager, build_stop, resolve
 
 TINY = [
@@ -177,10 +184,12 @@ def test_a_run_in_progress_refuses_other_writers(tmp_path):
     assert len(refused) == 2
 
 
-def test_save_does_not_write_into_a_run(whole):
+def test_nothing_else_writes_into_a_run(whole):
     config = tiny(STEPS)
     with pytest.raises(InputError, match="holds a run"):
         save(build_manager(config, build_env(config)), whole)
+    with pytest.raises(InputError, match="holds a run"):
+        log_hooks(whole, config.log)
 
 
 def test_resume_needs_the_same_hooks(tmp_path):

@@ -235,6 +235,7 @@ def test_running_and_saving_inside_a_hook_leave_training_as_it_was(tmp_path):
     ("name", "meant"),
     [
         ("post_epsiode", "post_episode"),
+        ("after_episode", "_episode"),
         ("pots_act", "post_act"),
         ("PreExperiment", "pre_experiment"),
         ("on_episode_end", "post_episode"),
@@ -263,3 +264,15 @@ def test_helpers_are_not_taken_for_stages():
 def test_bad_hooks_are_refused(build, message):
     with pytest.raises(InputError, match=message):
         play(THREE_MOVES, 1, build())
+
+
+def test_arguments_in_the_wrong_order_are_named():
+    env = make("tictactoe")
+    manager = MultiAgentManager([RandomAgent(env)] * 2)
+    with pytest.raises(InputError, match="StopCondition where it was given a StepsPerEpisode"):
+        run(manager, env, StepsPerEpisode(), StopAfterNEpisodes(1))
+
+
+def test_hooks_for_the_seats_may_come_as_a_list():
+    hooks = [StepsPerEpisode(), StepsPerEpisode()]
+    assert MultiAgentHook(hooks)[1] is hooks[1]

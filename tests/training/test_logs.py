@@ -160,9 +160,9 @@ def test_evaluations_start_close_together_and_spread_out(tmp_path):
     train(
         tmp_path, game=FIRST_SEAT_WINS, agents=randoms, stop=stop, evaluate_every=None, episodes=32
     )
-    # Each takes 64 moves, so the gaps double from that until they are six times as long.
+    # Each takes 64 moves, so the gaps double from that until they are eight times as long.
     steps = [point["step"] for point in lines(tmp_path) if "score/random" in point]
-    assert steps == [0, 64, 128, 256, 512, 896, 1280, 1664, 2000]
+    assert steps == [0, 64, 128, 256, 512, 1024, 1536, 2000]
 
 
 def test_logging_never_changes_the_weights(tmp_path):
