@@ -11,9 +11,10 @@ from ..games.env import Env
 from ..games.errors import InputError
 from ..games.game import Game
 from .agent import Agent, Choices, LearningAgent, Turns
+from .architectures import build_network
 from .explorers import EpsilonGreedy, greedy
 from .learner import Learner
-from .networks import DuelingMLP, QNetwork
+from .networks import QNetwork
 from .presets import preset
 from .replay import ReplayBuffer
 from .settings import DQNSettings
@@ -46,7 +47,7 @@ class DQNAgent(LearningAgent):
         module = network if isinstance(network, nn.Module) else None
         if network is not None and module is None:
             changes["network"] = network
-        settings = settings or (share.settings if share else preset(self.game).agent)
+        settings = settings or (share.settings if share else self._preset(changes, module))
         self.settings: DQNSettings = settings.updated(changes)
         self.has_own_module: bool = share.has_own_module if share else module is not None
         self.learner: Learner = (
@@ -109,14 +110,23 @@ class DQNAgent(LearningAgent):
         self.explorer.set_state(state["explorer"])
         self.buffer.set_state(state["buffer"])
 
+    def _preset(self, changes: Mapping[str, Any], module: nn.Module | None) -> DQNSettings:
+        asked = DQNSettings().updated(changes)
+        features = asked.network.features and module is None
+        return preset(self.game, features=features, look_ahead=asked.fast.look_ahead).agent
+
     def _new_learner(self, module: nn.Module | None, device: str) -> Learner:
-        bounded = module is None and self.game.traits.unit_returns
+        settings, built_in = self.settings.network, module is None
         # torch's layers draw their first weights from its global generator, so borrow that.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.seed)
-            if module is None:
-                module = DuelingMLP(self.game, self.settings.network, self.seat)
-            network = QNetwork(self.game, module, seat=self.seat, bounded=bounded)
+            network = QNetwork(
+                self.game,
+                build_network(self.game, settings, self.seat) if module is None else module,
+                seat=self.seat,
+                bounded=built_in and self.game.traits.unit_returns,
+                mixed_precision=built_in and settings.mixed_precision,
+            )
         network.move_to(device)
         return Learner(network, self.settings, seed=self.seed)
 

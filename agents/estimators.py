@@ -43,7 +43,7 @@ class Estimator(ABC):
 
     def appraise(self, turns: Turns, rival: QNetwork | None) -> Appraisal:
         """The values of moves in training. `rival` values the other seat's turns in a duel."""
-        return Appraisal(self.network.values(turns.states, turns.masks))
+        return Appraisal(self.network.values(turns.states, turns.masks, rough=True))
 
     def annotate(self, trajectories: Trajectories, rows: Ints, actions: int) -> dict[str, Array]:
         """Its columns for `rows` of games that have just finished."""

@@ -54,12 +54,16 @@ class EpsilonGreedy:
         self._moves, self._progress = self._moves + moves, progress
 
     def choose(self, turns: Turns, values: Floats, lost: Bools | None = None) -> Ints:
-        """Actions `[N]`. A random move avoids those proved `lost`, unless all of them are."""
+        """Actions `[N]`. Epsilon's moves avoid those proved `lost`, unless all of them are.
+
+        An opening's moves avoid nothing, so that the agent meets the positions that people reach.
+        """
         keys, candidates = fold(turns.keys, self._seed), turns.masks
+        opening = self._in_opening(turns)
         if lost is not None:
-            hopeful = candidates & ~lost
+            hopeful = candidates & (opening[:, None] | ~lost)
             candidates = np.where(hopeful.any(axis=1, keepdims=True), hopeful, candidates)
-        at_random = uniform(fold(keys, WHETHER)) < self._rates(turns)
+        at_random = uniform(fold(keys, WHETHER)) < self._rates(turns, opening)
         return np.where(
             at_random, choose(candidates, fold(keys, WHICH)), greedy(values, turns.masks)
         )
@@ -70,12 +74,15 @@ class EpsilonGreedy:
     def set_state(self, state: State) -> None:
         self._moves, self._progress = state["moves"], state["progress"]
 
-    def _rates(self, turns: Turns) -> Floats:
-        rates = np.full(len(turns), self.epsilon, np.float32)
-        if turns.learning and turns.episode_keys is not None and turns.moves is not None:
-            # The length comes from the episode alone, so that the seats agree on it.
-            draws = uniform(fold(turns.episode_keys, OPENING_LENGTH))
-            rates[turns.moves + 1 <= draws * (self._longest_opening + 1)] = 1
+    def _in_opening(self, turns: Turns) -> Bools:
+        if not turns.learning or turns.episode_keys is None or turns.moves is None:
+            return np.zeros(len(turns), bool)
+        # The length comes from the episode alone, so that the seats agree on it.
+        draws = uniform(fold(turns.episode_keys, OPENING_LENGTH))
+        return turns.moves + 1 <= draws * (self._longest_opening + 1)
+
+    def _rates(self, turns: Turns, opening: Bools) -> Floats:
+        rates = np.where(opening, 1, self.epsilon).astype(np.float32)
         if turns.epsilon is not None:
             rates = np.where(np.isnan(turns.epsilon), rates, turns.epsilon)
         return rates

@@ -13,7 +13,7 @@ from .networks import QNetwork
 from .replay import ReplayBuffer
 from .trajectories import Trajectories
 
-# A move that looked this much worse than the best was exploration, and says nothing of earlier ones.
+# A move that looked this much worse than the best was exploration: it says nothing of earlier ones.
 CLEARLY_WORSE = 0.1
 UNPLAYED_WEIGHT = 0.5
 
@@ -35,15 +35,17 @@ class FastEstimator(Estimator):
         values = game.proven(turns.states)
         lost, open_moves = values < 0, turns.masks & np.isnan(values)
         if rival is None:
-            values[open_moves] = self.network.values(turns.states, turns.masks)[open_moves]
+            values[open_moves] = super().appraise(turns, rival).values[open_moves]
         else:
             values[open_moves] = self._values_after(game, turns, open_moves, rival)
         return Appraisal(values, lost)
 
     def annotate(self, trajectories: Trajectories, rows: Ints, actions: int) -> dict[str, Array]:
-        masks, values = trajectories.masks[:, :actions], trajectories.values[:, :actions].copy()
+        masks, values = trajectories.masks, trajectories.values.copy()
         final = rows[trajectories.actions[rows] == actions - 1]
-        values[final] = self.network.values(trajectories.states[final], masks[final])
+        values[final, :actions] = self.network.values(
+            trajectories.states[final], masks[final, :actions]
+        )
         returns = lambda_returns(
             trajectories.games,
             trajectories.seats,
@@ -58,7 +60,7 @@ class FastEstimator(Estimator):
         )
         targets = np.full((len(rows), actions), np.nan, np.float32)
         if self._rules_to_look_ahead():
-            targets = np.where(masks[rows], values[rows], targets)
+            targets = np.where(masks[rows, :actions], values[rows, :actions], targets)
         targets[np.arange(len(rows)), trajectories.actions[rows]] = returns[rows]
         return {"targets": targets}
 
@@ -86,7 +88,7 @@ class FastEstimator(Estimator):
         values = rewards[:, turns.seat].copy()
         for network, sign, its_turn in (rival, -1, ~again), (self.network, 1, again):
             chosen = np.flatnonzero(its_turn & ~ended)
-            best = network.values(after[chosen], masks[chosen]).max(axis=1)
+            best = network.values(after[chosen], masks[chosen], rough=True).max(axis=1)
             values[chosen] = sign * self.settings.discount * best
         return values
 

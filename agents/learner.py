@@ -1,5 +1,7 @@
 """The learner: trains one network on the buffers of the agents that use it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +16,7 @@ from .replay import ReplayBuffer
 from .settings import DQNSettings
 
 ESTIMATORS: dict[str, type[Estimator]] = {"fast": FastEstimator, "textbook": TextbookEstimator}
+GENTLE_UPDATES = 20  # at first, over which the learning rate rises
 LOWEST_RATE = 0.02  # of the learning rate, at the end of annealing
 SMOOTHING = 0.05  # of the reported loss and value
 
@@ -31,7 +34,12 @@ class Learner:
     @cached_property
     def optimiser(self) -> torch.optim.AdamW:
         # Made on first use: it imports much of torch, which an agent that only plays never needs.
-        return torch.optim.AdamW(self.network.parameters(), fused=True)
+        return torch.optim.AdamW(
+            self.network.parameters(),
+            betas=(0.9, 0.99),
+            weight_decay=self.settings.weight_decay,
+            fused=True,
+        )
 
     def learn(self, moves: int, progress: float) -> None:
         """Make the updates that `moves` more moves have earned."""
@@ -43,7 +51,8 @@ class Learner:
         remaining = (1 - progress) / settings.anneal if settings.anneal else 1
         while self._rows_due >= settings.batch_size:
             self._rows_due -= settings.batch_size
-            rate = settings.learning_rate * min(1, max(LOWEST_RATE, remaining))
+            rising = (self.updates + 1) / GENTLE_UPDATES
+            rate = settings.learning_rate * min(1, rising, max(LOWEST_RATE, remaining))
             self._update(self._sample(buffers), rate)
 
     def get_state(self) -> State:
@@ -92,6 +101,17 @@ class Learner:
             for array in by_action:
                 array[rows] = array[rows][:, symmetry.actions]
 
+    @contextmanager
+    def _training(self) -> Iterator[None]:
+        """Layers such as dropout switch on, and draw from torch's generator seeded by ours."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int(self._generator.integers(2**63)))
+            self.network.train()
+            try:
+                yield
+            finally:
+                self.network.eval()
+
     def _update(self, lesson: Lesson, rate: float) -> None:
         network = self.network
         arrays = network.game.observe(lesson.states), lesson.masks, lesson.targets, lesson.weights
@@ -99,9 +119,8 @@ class Learner:
             self._turn_at_random(*arrays)
         observations, masks, targets, weights = map(network.tensor, arrays)
 
-        network.train()
-        values = torch.where(masks, network(observations, masks), 0)
-        network.eval()
+        with self._training():
+            values = torch.where(masks, network(observations, masks, rough=True), 0)
         loss = (self.estimator.loss(values, targets) * weights).sum() / len(values)
         if not loss.isfinite():
             raise DivergedError

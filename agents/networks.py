@@ -1,7 +1,6 @@
-"""Dueling Q-networks."""
+"""Masked, dueling Q values from a torch module: a built-in one or your own."""
 
-import math
-from itertools import pairwise
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -10,10 +9,10 @@ from torch import Tensor, nn
 from ..games.arrays import Array, Bools, Floats, State
 from ..games.errors import InputError
 from ..games.game import Game
-from .features import LineFeatures
-from .settings import NetworkSettings
 
-LARGEST_BATCH = 4096  # positions in one pass; more would only spill out of the cache
+LARGEST_BATCH = 1024  # positions in one pass; more would only spill out of the cache
+SMALLEST_HALVED = 256  # fewer positions than this are quicker in float32
+BATCH_STEP = 64  # torch compiles a bfloat16 product anew for each size, so sizes are rounded up
 
 
 def dueling(value: Tensor, advantages: Tensor, masks: Tensor) -> Tensor:
@@ -22,51 +21,57 @@ def dueling(value: Tensor, advantages: Tensor, masks: Tensor) -> Tensor:
     return value + advantages - advantages.sum(1, keepdim=True) / masks.sum(1, keepdim=True)
 
 
-class DuelingMLP(nn.Module):
-    """Observations to a value `[N, 1]` and advantages `[N, actions]`."""
-
-    def __init__(self, game: Game, settings: NetworkSettings, seat: int = 0) -> None:
-        super().__init__()
-        features = LineFeatures(game.lines) if settings.features and game.lines else None
-        widths = [features.width if features else math.prod(game.observation_shape(seat))]
-        widths += settings.hidden
-        layers: list[nn.Module] = [features or nn.Flatten()]
-        for inputs, outputs in pairwise(widths):
-            layers += [nn.Linear(inputs, outputs), nn.ReLU(inplace=True)]
-        self.layers = nn.Sequential(*layers, nn.Linear(widths[-1], 1 + game.action_count(seat)))
-
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = self.layers(observations)
-        return outputs[:, :1], outputs[:, 1:]
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class QNetwork(nn.Module):
     """Q values from any module that takes float observations `[N, *shape]`.
 
     The module returns Q values `[N, actions]`, or a value `[N, 1]` and advantages `[N, actions]`
-    for a dueling network. `bounded` squashes them to between -1 and 1.
+    for a dueling network. `bounded` squashes them to between -1 and 1. With `mixed_precision`,
+    calls marked `rough` compute in bfloat16 on hardware that has instructions for it.
     """
 
-    def __init__(self, game: Game, module: nn.Module, *, seat: int = 0, bounded: bool) -> None:
+    def __init__(
+        self,
+        game: Game,
+        module: nn.Module,
+        *,
+        seat: int = 0,
+        bounded: bool,
+        mixed_precision: bool = False,
+    ) -> None:
         super().__init__()
         self.game, self.module, self.bounded = game, module, bounded
+        self.mixed_precision = mixed_precision
         self.eval()
         self._check_sizes(seat)
 
-    def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
+    def forward(self, observations: Tensor, masks: Tensor, *, rough: bool = False) -> Tensor:
         """Q `[N, actions]`. The entries of illegal actions mean nothing."""
-        outputs = self.module(observations.float())
-        values = outputs if isinstance(outputs, Tensor) else dueling(outputs[0], outputs[1], masks)
+        halved = rough and self._halves(len(observations))
+        with torch.autocast(self._device.type, torch.bfloat16) if halved else nullcontext():
+            outputs = self.module(observations.bfloat16() if halved else observations.float())
+        if isinstance(outputs, Tensor):
+            values = outputs.float()
+        else:
+            values = dueling(outputs[0].float(), outputs[1].float(), masks)
         return values.tanh() if self.bounded else values
 
     @torch.inference_mode()
-    def values(self, states: Array, masks: Bools) -> Floats:
+    def values(self, states: Array, masks: Bools, *, rough: bool = False) -> Floats:
         """Q `[N, actions]` for the seat to move, with -inf for illegal actions."""
+        count = len(masks)
+        padding = -count % BATCH_STEP if rough and self._halves(count) else 0
+        every_row = np.arange(count + padding).clip(max=count - 1)
         values = np.empty(masks.shape, np.float32)
-        for start in range(0, len(masks), LARGEST_BATCH):
-            rows = slice(start, start + LARGEST_BATCH)
+        for start in range(0, count, LARGEST_BATCH):
+            rows = every_row[start : start + LARGEST_BATCH]
             observations = self.tensor(self.game.observe(states[rows]))
-            values[rows] = self(observations, self.tensor(masks[rows])).cpu().numpy()
+            values[rows] = self(observations, self.tensor(masks[rows]), rough=rough).cpu().numpy()
         values[~masks] = -np.inf
         return values
 
@@ -77,6 +82,7 @@ class QNetwork(nn.Module):
     def move_to(self, device: str) -> None:
         self.to(device)
         self._device = torch.device(device)
+        self._can_halve = self.mixed_precision and _has_bfloat16(self._device)
 
     def get_state(self) -> State:
         return {name: tensor.cpu().numpy() for name, tensor in self.module.state_dict().items()}
@@ -87,6 +93,9 @@ class QNetwork(nn.Module):
             if name not in state or own.get(name) != state[name].shape:
                 raise InputError(f"The stored weights don't fit this network, at {name!r}.")
         self.module.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+
+    def _halves(self, batch: int) -> bool:
+        return self._can_halve and batch >= SMALLEST_HALVED
 
     def _check_sizes(self, seat: int) -> None:
         self.move_to("cpu")
@@ -100,6 +109,6 @@ class QNetwork(nn.Module):
         shapes = [tuple(part.shape) for part in parts]
         if shapes not in ([(2, actions)], [(2, 1), (2, actions)]):
             raise InputError(
-                f"A network for {self.game.name} needs {actions} outputs, NoOp included, or a value "
-                f"and {actions} advantages. For 2 positions it gave shapes {shapes}."
+                f"A network for {self.game.name} needs {actions} outputs, NoOp included, "
+                f"or a value and {actions} advantages. For 2 positions it gave shapes {shapes}."
             )

@@ -1,18 +1,56 @@
 """The settings that suit a game and a budget, so that people need only give a time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..games.game import Game
+from ..games.game import Game, Rules
 from .settings import DQNSettings
 
 USUAL_SECONDS = 60.0
-STEPS_PER_SECOND = 20_000  # roughly, on one core: turns a step limit into a budget
+STEPS_PER_SECOND = 10_000  # roughly, on one core: turns a step limit into a budget
+TINY_GAME = 12  # moves; a game this short can be learned in every position
 
 
 class Preset(NamedTuple):
     agent: DQNSettings
     batch: int  # games played at once
     share_network: bool  # whether the seats train one network
+
+
+class _Size(NamedTuple):
+    from_seconds: float
+    hidden: tuple[int, ...]
+    learning_rate: float
+    batch_size: int
+    buffer_size: int  # small, since targets are made once and then grow stale
+    games: int
+
+
+WITH_FEATURES = (
+    _Size(0, (128, 128), 0.01, 512, 6_000, 256),
+    _Size(8, (128, 128), 0.006, 512, 12_000, 256),
+    _Size(40, (128, 128, 128), 0.006, 512, 30_000, 512),
+    _Size(150, (128, 128, 128), 0.006, 1024, 60_000, 1024),
+    _Size(900, (256, 256, 256, 256), 0.003, 2048, 200_000, 2048),
+)
+WITHOUT_FEATURES = (
+    _Size(0, (128, 128), 0.004, 512, 20_000, 512),
+    _Size(40, (256, 256), 0.003, 1024, 40_000, 1024),
+)
+
+# Random openings reach every position, and each is worth going over more often.
+FOR_TINY_GAMES = {
+    "network": {"hidden": (64, 64), "move_units": 32},
+    "explorer": {"opening": 0.9},
+    "learning_rate": 0.02,
+    "replay_ratio": 8,
+}
+# Only the move played gets a target, and a random one may throw the game away.
+WITHOUT_LOOK_AHEAD = {
+    "explorer": {"start": 0.04, "end": 0.04},
+    "fast": {"trace": 0.4, "look_ahead": False},
+    "discount": 0.97,
+    "replay_ratio": 2,
+}
 
 
 def budget_seconds(
@@ -24,15 +62,33 @@ def budget_seconds(
     threads: int = 1,
 ) -> float:
     """About how many seconds of one core a run takes to reach the first of its limits."""
-    episode_steps = getattr(game, "longest_game", 100) / 2
+    episode_steps = getattr(game, "longest_game", 100) * 0.75
     budgets = [
-        seconds and seconds * threads,
+        seconds and seconds * threads**0.5,
         steps and steps / STEPS_PER_SECOND,
         episodes and episodes * episode_steps / STEPS_PER_SECOND,
     ]
     return min(filter(None, budgets), default=USUAL_SECONDS)
 
 
-def preset(game: Game, budget: float = USUAL_SECONDS) -> Preset:
+def preset(
+    game: Game, budget: float = USUAL_SECONDS, *, features: bool = True, look_ahead: bool = True
+) -> Preset:
     """The defaults for a run of `budget` seconds of one core."""
-    return Preset(DQNSettings(), batch=256, share_network=game.traits.duel)
+    tiny = isinstance(game, Rules) and game.longest_game <= TINY_GAME
+    described = features and game.lines is not None
+    sizes = WITH_FEATURES if described else WITHOUT_FEATURES
+    size = sizes[0] if tiny else max(each for each in sizes if each.from_seconds <= budget)
+    changes: dict[str, Any] = {
+        "network": {"hidden": size.hidden, "features": features},
+        "learning_rate": size.learning_rate,
+        "weight_decay": 0.1 if described else 0.01,
+        "batch_size": size.batch_size,
+        "buffer_size": size.buffer_size,
+    }
+    agent = DQNSettings().updated(changes)
+    if not look_ahead:
+        agent = agent.updated(WITHOUT_LOOK_AHEAD)
+    if tiny:
+        agent = agent.updated(FOR_TINY_GAMES)
+    return Preset(agent, batch=size.games, share_network=game.traits.duel)

@@ -38,25 +38,28 @@ def _merged(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class NetworkSettings(Settings):
-    hidden: Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=16)] = (
-        256,
-        256,
-    )
+    hidden: Annotated[
+        tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(min_length=1, max_length=16)
+    ] = (128, 128)
     """The widths of the hidden layers."""
+    move_units: Annotated[int, Field(ge=1, le=1024)] = 64
+    """The width of the layer that looks at each move in turn."""
     features: bool = True
     """Describe the board by its lines and threats, where the game has lines."""
+    mixed_precision: bool = True
+    """Train in bfloat16 on hardware that has instructions for it. Play is always in float32."""
 
 
 class ExplorerSettings(Settings):
-    start: Share = 0.1
+    start: Share = 0.2
     """Epsilon, the share of random moves, at first."""
-    end: Share = 0.1
+    end: Share = 0.2
     """Epsilon once the schedule is over."""
     schedule: Literal["linear", "exponential"] = "linear"
     """Whether epsilon changes by equal amounts or by equal factors."""
     steps: Count | None = None
     """The agent's own moves that the schedule takes. By default it takes the whole run."""
-    opening: Share = 0.3
+    opening: Share = 0.2
     """A training game starts with random moves, for up to this share of the longest game."""
 
     @model_validator(mode="after")
@@ -67,7 +70,7 @@ class ExplorerSettings(Settings):
 
 
 class FastSettings(Settings):
-    trace: Share = 0.5
+    trace: Share = 0.7
     """Lambda: how much a target trusts the moves that followed over the values seen then."""
     look_ahead: bool = True
     """While training, value each move by the position after it, and by what the rules prove."""
@@ -95,17 +98,19 @@ class DQNSettings(Settings):
     """Used by the textbook estimator."""
     discount: Share = 0.995
     """What a reward is worth for each move that it lies ahead."""
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.002
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.006
     """AdamW's learning rate, at its highest."""
+    weight_decay: Share = 0.01
+    """AdamW's weight decay."""
     anneal: Share = 0.5
     """The last share of the run, over which the learning rate falls to nearly 0."""
     batch_size: Annotated[int, Field(ge=1, le=65_536)] = 512
     """Rows in each update."""
     replay_ratio: Annotated[float, Field(gt=0, le=65_536)] = 3.0
     """Rows trained on for each move played. At `batch_size`, every move brings one update."""
-    buffer_size: Count = 200_000
+    buffer_size: Count = 30_000
     """Rows that the replay buffer holds."""
-    warm_up: Count = 500
+    warm_up: Count = 200
     """Rows that the buffer must hold before learning starts."""
     symmetries: bool = True
     """Mirror or turn sampled positions at random, where the game has symmetries."""

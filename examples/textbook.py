@@ -20,6 +20,7 @@ def textbook_agent(env, seed):
         explorer={"schedule": "exponential", "start": 1, "end": 0.01, "steps": 500, "opening": 0},
         discount=0.99,
         learning_rate=0.001,
+        weight_decay=0,
         anneal=0,
         batch_size=32,
         replay_ratio=32,  # a whole batch for every move

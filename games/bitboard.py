@@ -36,6 +36,7 @@ class Geometry(NamedTuple):
     connect: np.uint64  # stones in a winning line
     cells: Board  # every real cell
     floor: Board  # the bottom row where stones fall; empty where they don't
+    paired_rows: Board  # the top row and every second one below
 
 
 @intrinsic  # type: ignore[untyped-decorator]

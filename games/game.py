@@ -137,5 +137,8 @@ class Rules(Game):
         """One position as plain text."""
 
     def proven(self, states: Array) -> Floats:
-        """Results `[N, actions]` that a glance ahead proves for the mover; NaN where it can't."""
+        """Results `[N, actions]` that a glance ahead proves for the mover; NaN where it can't.
+
+        A win is positive, a loss negative, and one that is further off is a little nearer to 0.
+        """
         return np.full((len(states), self.action_count()), np.nan, np.float32)

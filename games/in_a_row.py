@@ -72,6 +72,7 @@ class InARow(Rules):
             connect=np.uint64(connect),
             cells=cells.sum(),
             floor=cells[-1].sum() if gravity else bitboard.EMPTY,
+            paired_rows=cells[::2].sum(),
         )
         self.lines = self._find_lines()
         self.symmetries = self._find_symmetries()

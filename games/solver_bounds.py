@@ -28,9 +28,7 @@ def _up_to_first(geometry: Geometry, marks: Board) -> Board:
 
 
 @inlined
-def ceiling(
-    geometry: Geometry, paired_rows: Board, own: Board, other: Board, dangers: Board
-) -> int:
+def ceiling(geometry: Geometry, own: Board, other: Board, dangers: Board) -> int:
     """The most that a mover who can't win at once can score. `dangers` are the other's threats.
 
     With gravity, the opponent can answer each stone by playing on top of it, and so claim
@@ -45,10 +43,10 @@ def ceiling(
         return soonest_win if has_line(geometry, own | free) else 0
 
     later = free & ~playable(geometry, filled)
-    claimed = paired_rows
+    claimed = geometry.paired_rows
     if count(free) & 1:
         # One cell has no partner, unless a threat on an unpaired row cuts its column short.
-        unpaired = dangers & later & ~paired_rows
+        unpaired = dangers & later & ~geometry.paired_rows
         if not unpaired:
             return soonest_win
         claimed ^= _column_of(geometry, lowest(unpaired))

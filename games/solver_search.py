@@ -63,7 +63,6 @@ class Layout(NamedTuple):
     """What the search knows about a board. Cells are numbered by their bits."""
 
     geometry: Geometry
-    paired_rows: Board  # the top row and every second one below
     cell_worth: Array  # [64]: each cell's claim to be tried first, all else being equal
     images: Array  # [symmetries, 64]: the bit that each cell turns into
 
@@ -78,7 +77,7 @@ def lay_out(game: InARow) -> Layout:
     images = np.zeros((len(game.symmetries), BOARD_BITS), np.uint64)
     for image, symmetry in zip(images, game.symmetries, strict=True):
         image[game.cell_bits] = cells[symmetry.observation[::2] // 2]
-    return Layout(game.geometry, cells[row % 2 == 0].sum(), cell_worth, images)
+    return Layout(game.geometry, cell_worth, images)
 
 
 @inlined
@@ -106,7 +105,8 @@ def _promise(layout: Layout, move: Board, filled: Board, made: Board, replies: B
     lasting = made & ~playable(layout.geometry, filled)
     # As the board fills, the seat that moves last gets the paired rows, and the other the rest.
     moves_first = count(layout.geometry.cells & ~filled) & 1
-    on_own_rows = lasting & (~layout.paired_rows if moves_first else layout.paired_rows)
+    paired_rows = layout.geometry.paired_rows
+    on_own_rows = lasting & (~paired_rows if moves_first else paired_rows)
     threat_worth = 256 * count(made) + 128 * (count(lasting) + count(on_own_rows))
     return int(threat_worth - 20 * count(replies) + layout.cell_worth[count(move - ONE)])
 
@@ -134,7 +134,7 @@ def _list_children(
             frame.best = max(frame.best, win_score(geometry, played + 2))
             continue
         lower = -win_score(geometry, played + 4)
-        upper = ceiling(geometry, layout.paired_rows, other, stones, dangers)
+        upper = ceiling(geometry, other, stones, dangers)
         if -upper >= frame.target:
             frame.best = -upper
         elif -lower < frame.target:

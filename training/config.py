@@ -38,7 +38,13 @@ Files = Sequence[str | Path] | None
 
 COUNTED_LIMITS = ("seconds", "steps", "episodes")
 EVALUATIONS_A_PLATEAU = 4
-PRESET_INPUTS = (("game",), ("limits",), ("threads",), ("agent", "network", "features"))
+PRESET_INPUTS = (
+    ("game",),
+    ("limits",),
+    ("threads",),
+    ("agent", "network", "features"),
+    ("agent", "fast", "look_ahead"),
+)
 
 
 def resolve(
@@ -213,7 +219,12 @@ def _preset(game: Game, entries: list[Entry]) -> list[Entry]:
     limits = {name: getattr(outline.limits, name) for name in COUNTED_LIMITS}
     if outline.limits.unlimited:
         limits["seconds"] = USUAL_SECONDS
-    suited = preset(game, budget_seconds(game, **limits, threads=outline.threads))
+    suited = preset(
+        game,
+        budget_seconds(game, **limits, threads=outline.threads),
+        features=outline.agent.network.features,
+        look_ahead=outline.agent.fast.look_ahead,
+    )
     # Seats that learn differently can't train one network.
     own = {entry.key[2] for entry in entries if entry.within("seats") and len(entry.key) > 2}
     share = suited.share_network and own <= {*SeatSettings.model_fields, "explorer"}

@@ -248,3 +248,14 @@ def test_agents_that_share_a_network_must_agree():
         DQNAgent(GAME, share=small(), batch_size=7)
     with pytest.raises(InputError, match="the other's game"):
         DQNAgent(make_game("connect4"), share=small())
+
+
+def test_one_seed_gives_one_result_with_a_module_that_has_dropout():
+    module = nn.Sequential(nn.Flatten(), nn.Linear(18, 16), nn.Dropout(), nn.Linear(16, 10))
+    results = []
+    for _ in range(2):
+        env = make("tictactoe", batch=8)
+        agent = DQNAgent(env, network=deepcopy(module), batch_size=32, warm_up=20)
+        run(MultiAgentManager([agent, agent]), env, StopAfterNSteps(200))
+        results.append([weight.tolist() for weight in agent.network.parameters()])
+    assert results[0] == results[1]

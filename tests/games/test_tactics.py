@@ -4,6 +4,8 @@ import pytest
 from sparring.games import make, make_game
 from sparring.games.keys import choose
 from sparring.games.notation import parse_moves
+from sparring.games.positions_sets import ready_positions
+from sparring.games.tactics import LATER
 
 
 def brute_force(game, states, depth):
@@ -51,8 +53,8 @@ def test_whatever_is_proved_is_true(name, options, free_cells):
     results, _ = brute_force(game, states, free_cells)
     proved = game.proven(states)
     known = ~np.isnan(proved)
-    assert set(proved[known]) == {-1, 0, 1}
-    assert np.array_equal(proved[known], results[known])
+    assert set(np.sign(proved[known])) == {-1, 0, 1}
+    assert np.array_equal(np.sign(proved[known]), results[known])
 
 
 def test_wins_and_losses_in_one_move_are_always_seen(board, board_states):
@@ -69,10 +71,20 @@ def test_wins_and_losses_in_one_move_are_always_seen(board, board_states):
     [
         ("121212", {1: 1, 3: -1}),  # win at once, or let the opponent
         ("12121", {2: -1, 3: -1, 7: -1}),  # only a block holds
-        ("4455", {3: 1, 6: 1}),  # three with both ends open
+        ("4455", {3: LATER, 6: LATER}),  # three with both ends open
+        ("445", {1: -LATER, 4: -LATER}),  # allows that
     ],
 )
 def test_basic_connect4_tactics(moves, results):
     game = make_game("connect4")
     proved = game.proven(game.position(parse_moves(game, moves))[None])[0]
-    assert {column: proved[column - 1] for column in results} == results
+    assert {column: proved[column - 1] for column in results} == pytest.approx(results)
+
+
+def test_proofs_in_the_middle_game_agree_with_the_solver():
+    game = make_game("connect4")
+    positions = ready_positions(game)
+    proved = game.proven(positions.states)
+    far_off = np.isclose(abs(proved), LATER)
+    assert far_off.sum() > 2000
+    assert np.array_equal(np.sign(proved[far_off]), np.sign(positions.scores[far_off]))

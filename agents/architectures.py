@@ -1,0 +1,80 @@
+"""The built-in networks. Each turns observations into a value and an advantage for each action."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..games.game import Game, Lines
+from .features import LineFeatures
+from .settings import NetworkSettings
+
+
+def build_network(game: Game, settings: NetworkSettings, seat: int = 0) -> nn.Module:
+    shape = game.observation_shape(seat)
+    if settings.features and game.lines:
+        return LineNetwork(game.lines, shape, settings)
+    return PlainNetwork(math.prod(shape), game.action_count(seat), settings.hidden)
+
+
+class Trunk(nn.Module):
+    """Hidden layers and an output layer. One as wide as the one before adds to it."""
+
+    def __init__(self, inputs: int, hidden: Sequence[int], outputs: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(inputs, hidden[0])
+        self.later = nn.ModuleList(nn.Linear(*widths) for widths in pairwise(hidden))
+        self.norm = nn.LayerNorm(hidden[-1])
+        self.last = nn.Linear(hidden[-1], outputs)
+        self.last.weight.data *= 0.3  # so that values start near 0
+
+    def forward(self, inputs: Tensor, added: Tensor | None = None) -> Tensor:
+        """`added` joins the first hidden layer."""
+        units = self.first(inputs) if added is None else self.first(inputs) + added
+        for layer in self.later:
+            change = layer(units.relu())
+            units = units + change if layer.in_features == layer.out_features else change
+        outputs: Tensor = self.last(self.norm(units).relu())
+        return outputs
+
+
+class PlainNetwork(nn.Module):
+    """Takes any observation as a flat list of numbers."""
+
+    def __init__(self, inputs: int, actions: int, hidden: Sequence[int]) -> None:
+        super().__init__()
+        self.trunk = Trunk(inputs, hidden, 1 + actions)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = self.trunk(observations.flatten(1))
+        return outputs[:, :1], outputs[:, 1:]
+
+
+class LineNetwork(nn.Module):
+    """For a game of lines. One small layer looks at each move in turn, and the trunk at the board.
+
+    The trunk says how much each of that layer's units is worth in this position, and how much each
+    cell is. So what is learned about one column holds for them all.
+    """
+
+    def __init__(self, lines: Lines, shape: Sequence[int], settings: NetworkSettings) -> None:
+        super().__init__()
+        self.features = LineFeatures(lines)
+        example = self.features(torch.zeros(1, *shape))
+        self.outputs = [1, self.features.cells, settings.move_units]
+        self.each_move = nn.Linear(len(example.moves), settings.move_units)
+        self.all_moves = nn.Linear(settings.move_units, settings.hidden[0], bias=False)
+        self.trunk = Trunk(len(example.board), settings.hidden, sum(self.outputs))
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        with torch.autocast(observations.device.type, enabled=False):  # small whole numbers
+            board, moves, landings = self.features(observations)
+        units = self.each_move(moves.flatten(1).T).relu_().view(*landings.shape, -1)
+        outputs = self.trunk(board.T, self.all_moves(units.sum(0)))
+        value, cell_worth, unit_worth = outputs.split(self.outputs, 1)
+        by_units = (units * (0.3 * unit_worth)).sum(2).T
+        advantages = cell_worth.gather(1, landings.T).float() + by_units
+        return value, functional.pad(advantages, (0, 1))  # NoOp
