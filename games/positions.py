@@ -141,7 +141,7 @@ def _split(game: InARow, text: str) -> Iterator[_Line]:
     started = False
     for number, line in enumerate(text.replace("\N{MINUS SIGN}", "-").split("\n"), start=1):
         first, *rest = FIELD.findall(line.partition("#")[0]) or [""]
-        if not first or (not started and (WORD.match(first) or "positions" in line.lower())):
+        if not first or (not started and _is_title(game, first, rest)):
             continue
         started = True
         if not MOVES.fullmatch(first):
@@ -153,6 +153,13 @@ def _split(game: InARow, text: str) -> Iterator[_Line]:
         yield _Line(number, actions[: game.longest_game + 1], rest)
     if not started:
         raise InputError("There are no positions in it. A line starts with moves, such as 4453.")
+
+
+def _is_title(game: InARow, first: str, rest: list[str]) -> bool:
+    """Whether the line is words, as `30 hard positions` is, and not moves, even mistyped ones."""
+    scored = sum(bool(SCORE.fullmatch(field)) for field in rest) >= game.noop()
+    named = any(field.lower().startswith("positions") for field in rest)
+    return bool(WORD.match(first)) or (named and not scored)
 
 
 def _are_more_moves(game: InARow, fields: list[str]) -> bool:

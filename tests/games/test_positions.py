@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from sparring.agents import HeuristicAgent
 from sparring.games import InputError, make_game, positions_sets
 from sparring.games import positions as positions_module
 from sparring.games.notation import parse_moves
@@ -15,6 +16,7 @@ from sparring.games.positions_generator import (
 )
 from sparring.games.positions_sets import ready_positions, standard_positions
 from sparring.games.solver import Solver
+from sparring.training.grading import grade
 
 CONNECT4 = make_game("connect4")
 SMALL = make_game("connect4", rows=4, columns=5)
@@ -70,6 +72,9 @@ def test_a_move_is_right_if_it_keeps_the_result(read):
         "Connect-4 positions, 2nd try\nmoves,1,2,3,4,5,6,7,phase\n" + CLEAN,
         "3 hard positions\n" + CLEAN,
         "# mine\n" + CLEAN.replace("\n", " # hard\n"),
+        CLEAN.replace("\n", " # hard positions\n"),
+        CLEAN.replace("\n", " from my positions\n"),
+        "3,000 Positions:\n" + CLEAN,
         CLEAN.upper(),
         CLEAN.replace("-", "\N{MINUS SIGN}"),
         CLEAN.replace(" 3 ", " 3.0 "),
@@ -161,9 +166,18 @@ def test_excluded_positions_stay_out_even_when_mirrored(read):
 
 def test_a_budget_bounds_the_work():
     solver = Solver(CONNECT4)
-    made = generate_positions(solver, budget=Budget(position=1000, phase=20_000))
-    assert solver.nodes <= 3 * 21_000
+    made = generate_positions(solver, budget=Budget(position=1000, stone_count=70_000))
+    assert solver.nodes <= 36 * 12_000  # from 4 to 39 stones
     assert "end" in made.phases
+
+
+def test_lopsided_positions_can_be_kept_few():
+    def lopsided(**options):
+        made = generate_positions(Solver(CONNECT4), per_phase=40, fewest_stones=26, **options)
+        assert len(made) == 40
+        return (np.nanmax(made.scores, axis=1) > 3).sum()
+
+    assert lopsided() > lopsided(lopsided_share=0.05) == 2
 
 
 def test_the_shipped_set_is_balanced_and_exact():
@@ -175,11 +189,16 @@ def test_the_shipped_set_is_balanced_and_exact():
         np.testing.assert_array_equal(solver.scores(state), shipped.scores[row])
 
 
+def test_the_shipped_set_does_not_flatter_a_beginner():
+    assert grade(HeuristicAgent(CONNECT4)).accuracy < 0.74
+
+
 def test_tictactoe_is_graded_on_every_position():
     assert len(ready_positions(make_game("tictactoe"))) == 5478 - 958
 
 
-def test_a_set_is_made_once_and_again_if_it_is_damaged(fresh_cache):
+def test_a_set_is_made_once_and_again_if_it_is_damaged(fresh_cache, monkeypatch):
+    monkeypatch.setattr(positions_sets, "ON_DEMAND", Budget(position=1000, stone_count=50_000))
     game = make_game("connect4", rows=3, columns=4, connect=3)
     assert ready_positions(game) is None
     made = list(standard_positions(game).lines())
@@ -205,5 +224,5 @@ def test_a_board_without_wrong_moves_has_no_set(fresh_cache):
 @pytest.mark.parametrize("options", [{"rows": 5, "columns": 6}, {"connect": 5}])
 def test_other_boards_get_a_usable_set(fresh_cache, options):
     made = standard_positions(make_game("connect4", **options))
-    assert len(made) >= 1000
+    assert Counter(made.phases)["middle"] >= 500
     assert_fit_for_grading(made)
