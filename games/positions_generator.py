@@ -71,7 +71,7 @@ def generate_positions(
                 scores = _telling_scores(solver, drawn[1], budget.position, close_only=close_only)
                 if scores is not None:
                     found.append(_Scored(*drawn, scores))
-                    lopsided += np.nanmax(scores) > CLOSE
+                    lopsided += bool(np.nanmax(scores) > CLOSE)
             spent[stones] += (solver.nodes - first_node) * game.noop()
             spent[stones] += CASUAL_WORK * game.longest_game * stones
             if progress:
