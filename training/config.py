@@ -68,7 +68,9 @@ def resolve(
         entries = from_tree({"game": dict(game.options)}, "GAME") + entries
     rules = _game(entries)
     entries += from_tree({"game": dict(rules.options)}, "GAME")
-    entries = _preset(rules, entries) + [_pinned(entry, rules) for entry in entries]
+    entries = [_pinned(entry, rules) for entry in entries]
+    if stored is None:
+        entries = _preset(rules, entries) + entries
 
     config = validated(Config, entries)
     for seat in map(str, config.seats):

@@ -66,7 +66,7 @@ def test_the_preset_sees_the_final_game_and_limits_but_lies_under_them(saved, mo
 
     monkeypatch.setattr(config_module, "preset", preset)
     file = saved("agent.discount = 0.25\nlimits.seconds = 1\n")
-    found = with_set("game.rows=5", files=[file], options={"seconds": 100, "threads": 2})
+    found = with_set("game.rows=5", files=[file], options={"seconds": 200, "threads": 1})
     assert (found.batch, found.sharing) == (205, "none")
     assert (found.agent.discount, found.agent.learning_rate) == (0.25, 0.5)
 
@@ -333,6 +333,11 @@ def test_a_resume_keeps_the_stored_settings_until_it_is_given_new_limits(saved):
     )
     assert (longer.limits.seconds, longer.limits.episodes, longer.limits.steps) == (None, None, 100)
     assert (longer.batch, longer.threads) == (7, 3)
+
+
+def test_a_setting_that_is_newer_than_a_run_gets_its_default_and_not_the_presets(saved):
+    stored = saved(with_set().model_dump_json(exclude={"batch"}), "a.json")
+    assert resolve(stored=stored).batch == 1 != with_set().batch
 
 
 @pytest.mark.parametrize("key", ["seats.1.kind", "guests.mine"])
