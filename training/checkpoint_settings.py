@@ -16,5 +16,5 @@ class CheckpointSettings(Settings):
     """How many of the newest checkpoints stay on disk. The best weights are always kept."""
     contests: Annotated[int, Field(ge=0, le=1000)] = 5
     """The most times that the weights challenge the best so far. With 0, the best is the latest."""
-    contest_episodes: Annotated[int, Field(ge=10, le=100_000)] = 128
+    contest_episodes: Annotated[int, Field(ge=10, le=100_000)] = 64
     """Episodes from each seat in such a contest."""

@@ -16,7 +16,7 @@ from .grading import grade
 from .log_settings import LogSettings
 from .scores import Match
 
-NATIVE_EPISODES, OTHER_EPISODES = 200, 16
+NATIVE_EPISODES, OTHER_EPISODES = 64, 16
 LONGEST_EPISODE = 1000  # where the run has no horizon: a greedy agent may go in circles for ever
 
 

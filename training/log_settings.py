@@ -22,7 +22,7 @@ class LogSettings(Settings):
     opponents: Annotated[tuple[str, ...], Field(max_length=16)] | None = None
     """By default `random`, and `heuristic` in a game that has it."""
     episodes: Annotated[int, Field(ge=2, le=100_000)] | None = None
-    """Episodes against each opponent. By default 200, or 16 in a PettingZoo or Gymnasium game."""
+    """Episodes against each opponent. By default 64, or 16 in a PettingZoo or Gymnasium game."""
     grade: bool = True
     """At those times, also grade the moves, in a game that has a ready set of solved positions."""
 

@@ -19,7 +19,7 @@ from .log_settings import LogSettings
 from .records import Episodes, PlayedStep
 
 ROUNDS_A_POINT = 16  # moves of every game in the batch
-TRAINING_PER_EXAMINED_MOVE = 8  # a training move costs about ten times as much
+TRAINING_PER_EXAMINED_MOVE = 16  # and a training move costs about five times as much
 POINT_SHARE, EXAMINATION_SHARE = 1 / 100, 1 / 20  # of the steps so far: a long run's gaps grow
 RECENT_GAMES = 1000  # among which variety is measured
 HASH_FACTOR = 1_000_003
@@ -86,7 +86,7 @@ class LogCurves(BatchHook):
         figures, moves = self._examiner.examine()
         steps, every = context.counters.steps, self._settings.evaluate_every
         # Play improves fastest at first, so the gaps start short and double.
-        usual_gap = min(max(steps, moves), TRAINING_PER_EXAMINED_MOVE * moves) or sys.maxsize
+        usual_gap = min(max(steps, 2 * moves), TRAINING_PER_EXAMINED_MOVE * moves) or sys.maxsize
         self._next_examination = _next(steps, every, usual_gap, EXAMINATION_SHARE)
         return figures
 

@@ -21,7 +21,7 @@ from .loop import run
 from .rehearsal import rehearse, tuned_process
 from .stored_settings import write_settings
 
-SECONDS_A_CONTEST = 4  # of training, at least, so that a short run spends little on contests
+SECONDS_A_CONTEST = 15  # of training, at least, so that a short run spends little on contests
 
 
 @dataclass(frozen=True, kw_only=True)

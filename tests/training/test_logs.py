@@ -156,13 +156,13 @@ def test_a_tensorboard_that_is_open_during_a_resume_shows_each_point_once(tmp_pa
 
 
 def test_evaluations_start_close_together_and_spread_out(tmp_path):
-    stop = StopAfterNSteps(2000)
+    stop = StopAfterNSteps(3200)
     train(
         tmp_path, game=FIRST_SEAT_WINS, agents=randoms, stop=stop, evaluate_every=None, episodes=32
     )
-    # Each takes 64 moves, so the gaps double from that until they are eight times as long.
+    # Each takes 64 moves, so the gaps double from 128 until they are 16 times 64.
     steps = [point["step"] for point in lines(tmp_path) if "score/random" in point]
-    assert steps == [0, 64, 128, 256, 512, 1024, 1536, 2000]
+    assert steps == [0, 128, 256, 512, 1024, 2048, 3072, 3200]
 
 
 def test_logging_never_changes_the_weights(tmp_path):
