@@ -21,22 +21,22 @@ def build_network(game: Game, settings: NetworkSettings, seat: int = 0) -> nn.Mo
 
 
 class Trunk(nn.Module):
-    """Hidden layers and an output layer. One as wide as the one before adds to it."""
+    """Hidden layers and an output layer. If `residual`, each adds to the last where widths agree."""
 
-    def __init__(self, inputs: int, hidden: Sequence[int], outputs: int) -> None:
+    def __init__(self, inputs: int, hidden: Sequence[int], outputs: int, *, residual: bool) -> None:
         super().__init__()
+        self.residual = residual
         self.first = nn.Linear(inputs, hidden[0])
         self.later = nn.ModuleList(nn.Linear(*widths) for widths in pairwise(hidden))
         self.norm = nn.LayerNorm(hidden[-1])
         self.last = nn.Linear(hidden[-1], outputs)
-        self.last.weight.data *= 0.3  # so that values start near 0
 
     def forward(self, inputs: Tensor, added: Tensor | None = None) -> Tensor:
         """`added` joins the first hidden layer."""
         units = self.first(inputs) if added is None else self.first(inputs) + added
         for layer in self.later:
             change = layer(units.relu())
-            units = units + change if layer.in_features == layer.out_features else change
+            units = units + change if self.residual and change.shape == units.shape else change
         outputs: Tensor = self.last(self.norm(units).relu())
         return outputs
 
@@ -46,7 +46,7 @@ class PlainNetwork(nn.Module):
 
     def __init__(self, inputs: int, actions: int, hidden: Sequence[int]) -> None:
         super().__init__()
-        self.trunk = Trunk(inputs, hidden, 1 + actions)
+        self.trunk = Trunk(inputs, hidden, 1 + actions, residual=False)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.trunk(observations.flatten(1))
@@ -67,7 +67,8 @@ class LineNetwork(nn.Module):
         self.outputs = [1, self.features.cells, settings.move_units]
         self.each_move = nn.Linear(len(example.moves), settings.move_units)
         self.all_moves = nn.Linear(settings.move_units, settings.hidden[0], bias=False)
-        self.trunk = Trunk(len(example.board), settings.hidden, sum(self.outputs))
+        self.trunk = Trunk(len(example.board), settings.hidden, sum(self.outputs), residual=True)
+        self.trunk.last.weight.data *= 0.3  # so that values start near 0
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         with torch.autocast(observations.device.type, enabled=False):  # small whole numbers

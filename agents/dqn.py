@@ -26,7 +26,8 @@ class DQNAgent(LearningAgent):
 
     `network` is the built-in network's settings, or your own torch module (see `QNetwork`).
     With `share=other`, this agent trains the other's network, but keeps its own explorer and
-    buffer. `seat` matters only in a game whose seats have different spaces.
+    buffer. `seat` matters only in a game whose seats have different spaces. With
+    `background`, it learns on a second thread while it plays.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class DQNAgent(LearningAgent):
         train: bool = True,
         seat: int = 0,
         device: str = "cpu",
+        background: bool = False,
         **changes: Any,
     ) -> None:
         super().__init__(game, seed=seed)
@@ -51,7 +53,9 @@ class DQNAgent(LearningAgent):
         self.settings: DQNSettings = settings.updated(changes)
         self.has_own_module: bool = share.has_own_module if share else module is not None
         self.learner: Learner = (
-            self._learner_of(share, module) if share else self._new_learner(module, device)
+            self._learner_of(share, module)
+            if share
+            else self._new_learner(module, device, background)
         )
         self.explorer = EpsilonGreedy(self.game, self.settings.explorer, seed=seed)
         columns = self.learner.estimator.columns(self.game.action_count(seat))
@@ -74,7 +78,7 @@ class DQNAgent(LearningAgent):
 
     def meet(self, rival: Agent | None) -> None:
         self._rival = rival.network if isinstance(rival, DQNAgent) and rival.train else None
-        self.learner.optimiser  # noqa: B018 - built now, before the run's clock starts
+        self.learner.begin()
 
     def remember(self, trajectories: Trajectories, own: Bools) -> None:
         rows, actions = trajectories.by_seat(own), self.game.action_count(self.seat)
@@ -115,7 +119,7 @@ class DQNAgent(LearningAgent):
         features = asked.network.features and module is None
         return preset(self.game, features=features, look_ahead=asked.fast.look_ahead).agent
 
-    def _new_learner(self, module: nn.Module | None, device: str) -> Learner:
+    def _new_learner(self, module: nn.Module | None, device: str, background: bool) -> Learner:
         settings, built_in = self.settings.network, module is None
         # torch's layers draw their first weights from its global generator, so borrow that.
         with torch.random.fork_rng(devices=[]):
@@ -128,7 +132,7 @@ class DQNAgent(LearningAgent):
                 mixed_precision=built_in and settings.mixed_precision,
             )
         network.move_to(device)
-        return Learner(network, self.settings, seed=self.seed)
+        return Learner(network, self.settings, seed=self.seed, background=background)
 
     def _learner_of(self, other: "DQNAgent", module: nn.Module | None) -> Learner:
         if module is not None or other.game.describe() != self.game.describe():

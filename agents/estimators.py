@@ -1,6 +1,5 @@
 """Estimators turn experience into targets. Here are their interface and the textbook one."""
 
-import copy
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -71,7 +70,7 @@ class TextbookEstimator(Estimator):
 
     def __init__(self, network: QNetwork, settings: DQNSettings) -> None:
         super().__init__(network, settings)
-        self.target_network = copy.deepcopy(network, {id(network.game): network.game})
+        self.target_network = network.copy()
 
     def lesson(self, buffer: ReplayBuffer, rows: Ints) -> Lesson:
         settings = self.settings.textbook

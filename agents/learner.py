@@ -1,15 +1,16 @@
 """The learner: trains one network on the buffers of the agents that use it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..games.arrays import Array, State
+from .descent import Descent, Update
 from .estimators import Estimator, Lesson, TextbookEstimator
-from .explorers import DivergedError
 from .fast_estimator import FastEstimator
 from .networks import QNetwork
 from .replay import ReplayBuffer
@@ -20,26 +21,38 @@ GENTLE_UPDATES = 20  # at first, over which the learning rate rises
 LOWEST_RATE = 0.02  # of the learning rate, at the end of annealing
 SMOOTHING = 0.05  # of the reported loss and value
 
+# One thread for all learners. Fading optimiser moments would slow it without the flush.
+_BACKGROUND = ThreadPoolExecutor(1, "learner", torch.set_flush_denormal, (True,))
+
+
+class _Result(NamedTuple):
+    figures: dict[str, float]
+    weights: list[Tensor]  # after the update, if they were made on a copy of the network
+
 
 class Learner:
-    def __init__(self, network: QNetwork, settings: DQNSettings, *, seed: int) -> None:
-        self.network, self.settings = network, settings
+    """With `background`, a step's updates are made on another thread while the next is played."""
+
+    def __init__(
+        self, network: QNetwork, settings: DQNSettings, *, seed: int, background: bool = False
+    ) -> None:
+        self.network, self.settings, self._background = network, settings, background
         self.estimator = ESTIMATORS[settings.estimator](network, settings)
+        self._trains_a_copy = background or settings.averaging > 1
+        trained = network.copy() if self._trains_a_copy else network
+        self._descent = Descent(trained, self.estimator.loss, settings.weight_decay)
         self.buffers: list[ReplayBuffer] = []
         self.updates = 0
         self.metrics: dict[str, float] = {}
         self._rows_due = 0.0
         self._generator = np.random.default_rng(seed)
+        self._under_way: deque[list[Future[_Result]]] = deque()  # for each call of `learn`
 
-    @cached_property
-    def optimiser(self) -> torch.optim.AdamW:
-        # Made on first use: it imports much of torch, which an agent that only plays never needs.
-        return torch.optim.AdamW(
-            self.network.parameters(),
-            betas=(0.9, 0.99),
-            weight_decay=self.settings.weight_decay,
-            fused=True,
-        )
+    def begin(self) -> None:
+        """Before a run's clock starts. Training goes on from the weights that play."""
+        self._catch_up()
+        self._descent.network.load_state_dict(self.network.state_dict())
+        self._descent.optimiser.zero_grad()
 
     def learn(self, moves: int, progress: float) -> None:
         """Make the updates that `moves` more moves have earned."""
@@ -47,23 +60,24 @@ class Learner:
         buffers = [b for b in self.buffers if len(b) >= settings.warm_up and b.samplable]
         if not buffers:
             return
-        self._rows_due += moves * settings.replay_ratio
-        remaining = (1 - progress) / settings.anneal if settings.anneal else 1
-        while self._rows_due >= settings.batch_size:
-            self._rows_due -= settings.batch_size
-            rising = (self.updates + 1) / GENTLE_UPDATES
-            rate = settings.learning_rate * min(1, rising, max(LOWEST_RATE, remaining))
-            self._update(self._sample(buffers), rate)
+        due, self._rows_due = divmod(
+            self._rows_due + moves * settings.replay_ratio, settings.batch_size
+        )
+        updates = (self._next_update(buffers, progress) for _ in range(int(due)))
+        if self._background:
+            self._under_way.append([_BACKGROUND.submit(self._make, each) for each in updates])
+            self._catch_up(leave=len(self.buffers))
+        else:
+            for update in updates:
+                self._take(self._make(update))
 
     def get_state(self) -> State:
-        moments = self.optimiser.state_dict()["state"]
+        self._catch_up()
         return {
             "network": self.network.get_state(),
+            "trained": self._descent.network.get_state() if self._trains_a_copy else None,
             "estimator": self.estimator.get_state(),
-            "optimiser": {
-                str(index): {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
-                for index, tensors in moments.items()
-            },
+            "optimiser": self._descent.get_state(),
             "updates": self.updates,
             "metrics": self.metrics,
             "rows_due": self._rows_due,
@@ -71,15 +85,28 @@ class Learner:
         }
 
     def set_state(self, state: State) -> None:
+        self._catch_up()
+        self._descent.network.set_state(state["trained"] or state["network"])
         self.network.set_state(state["network"])
         self.estimator.set_state(state["estimator"])
-        moments = {
-            int(index): {name: torch.tensor(array) for name, array in arrays.items()}
-            for index, arrays in state["optimiser"].items()
-        }
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        self._descent.set_state(state["optimiser"])
         self.updates, self.metrics = state["updates"], dict(state["metrics"])
         self._rows_due, self._generator.bit_generator.state = state["rows_due"], state["generator"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._catch_up()  # work under way can't be copied or sent to a worker
+        return vars(self)
+
+    def _next_update(self, buffers: list[ReplayBuffer], progress: float) -> Update:
+        settings, lesson = self.settings, self._sample(buffers)
+        observations = self.network.game.observe(lesson.states)
+        if settings.symmetries:
+            self._turn_at_random(observations, lesson.masks, lesson.targets, lesson.weights)
+        rising = (self.updates + 1) / GENTLE_UPDATES
+        falling = max(LOWEST_RATE, (1 - progress) / settings.anneal) if settings.anneal else 1
+        rate = settings.learning_rate * min(1, rising, falling)
+        seed = int(self._generator.integers(2**63))
+        return Update(observations, lesson.masks, lesson.targets, lesson.weights, rate, seed)
 
     def _sample(self, buffers: list[ReplayBuffer]) -> Lesson:
         """One batch, with the buffers' rows interleaved."""
@@ -101,37 +128,23 @@ class Learner:
             for array in by_action:
                 array[rows] = array[rows][:, symmetry.actions]
 
-    @contextmanager
-    def _training(self) -> Iterator[None]:
-        """Layers such as dropout switch on, and draw from torch's generator seeded by ours."""
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(int(self._generator.integers(2**63)))
-            self.network.train()
-            try:
-                yield
-            finally:
-                self.network.eval()
+    def _make(self, update: Update) -> _Result:
+        figures = self._descent.step(update)
+        weights = self._descent.network.weights() if self._trains_a_copy else []
+        return _Result(figures, [each.clone() for each in weights])
 
-    def _update(self, lesson: Lesson, rate: float) -> None:
-        network = self.network
-        arrays = network.game.observe(lesson.states), lesson.masks, lesson.targets, lesson.weights
-        if self.settings.symmetries:
-            self._turn_at_random(*arrays)
-        observations, masks, targets, weights = map(network.tensor, arrays)
-
-        with self._training():
-            values = torch.where(masks, network(observations, masks, rough=True), 0)
-        loss = (self.estimator.loss(values, targets) * weights).sum() / len(values)
-        if not loss.isfinite():
-            raise DivergedError
-        self.optimiser.param_groups[0]["lr"] = rate
-        self.optimiser.zero_grad()
-        loss.backward()
-        self.optimiser.step()
-
+    def _take(self, result: _Result) -> None:
+        """Let an update reach the network that plays."""
         self.updates += 1
+        if self._trains_a_copy:
+            for average, latest in zip(self.network.weights(), result.weights, strict=True):
+                average.lerp_(latest, 1 / min(self.settings.averaging, self.updates))
         self.estimator.after_update(self.updates)
-        mean_value = (values.detach() * weights).sum() / weights.sum()
-        for name, figure in ("loss", loss.item()), ("value", mean_value.item()):
+        for name, figure in result.figures.items():
             smoothed = self.metrics.get(name, figure)
             self.metrics[name] = smoothed + SMOOTHING * (figure - smoothed)
+
+    def _catch_up(self, leave: int = 0) -> None:
+        while len(self._under_way) > leave:
+            for update in self._under_way.popleft():
+                self._take(update.result())

@@ -1,6 +1,8 @@
 """Masked, dueling Q values from a torch module: a built-in one or your own."""
 
 from contextlib import nullcontext
+from copy import deepcopy
+from typing import Self
 
 import numpy as np
 import torch
@@ -74,6 +76,14 @@ class QNetwork(nn.Module):
             values[rows] = self(observations, self.tensor(masks[rows]), rough=rough).cpu().numpy()
         values[~masks] = -np.inf
         return values
+
+    def copy(self) -> Self:
+        """A network of its own with the same weights, for the same game."""
+        return deepcopy(self, {id(self.game): self.game})
+
+    def weights(self) -> list[Tensor]:
+        """The live tensors of real numbers that `get_state` holds."""
+        return [each for each in self.state_dict().values() if each.is_floating_point()]
 
     def tensor(self, array: Array) -> Tensor:
         """`array` on this network's device."""

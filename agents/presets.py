@@ -7,6 +7,7 @@ from .settings import DQNSettings
 
 USUAL_SECONDS = 60.0
 STEPS_PER_SECOND = 10_000  # roughly, on one core: turns a step limit into a budget
+FEWEST_ROUNDS = 100  # steps of the whole batch in a run
 TINY_GAME = 12  # moves; a game this short can be learned in every position
 
 
@@ -29,8 +30,8 @@ WITH_FEATURES = (
     _Size(0, (128, 128), 0.01, 512, 6_000, 256),
     _Size(8, (128, 128), 0.006, 512, 12_000, 256),
     _Size(40, (128, 128, 128), 0.006, 512, 30_000, 512),
-    _Size(150, (128, 128, 128), 0.006, 1024, 60_000, 1024),
-    _Size(900, (256, 256, 256, 256), 0.003, 2048, 200_000, 2048),
+    _Size(150, (256, 256, 256, 256), 0.004, 1024, 60_000, 1024),
+    _Size(900, (384, 384, 384, 384), 0.0025, 2048, 150_000, 2048),
 )
 WITHOUT_FEATURES = (
     _Size(0, (128, 128), 0.004, 512, 20_000, 512),
@@ -50,6 +51,7 @@ WITHOUT_LOOK_AHEAD = {
     "fast": {"trace": 0.4, "look_ahead": False},
     "discount": 0.97,
     "replay_ratio": 2,
+    "averaging": 5,
 }
 
 
@@ -64,7 +66,7 @@ def budget_seconds(
     """About how many seconds of one core a run takes to reach the first of its limits."""
     episode_steps = getattr(game, "longest_game", 100) * 0.75
     budgets = [
-        seconds and seconds * threads**0.5,
+        seconds and seconds * threads**0.75,
         steps and steps / STEPS_PER_SECOND,
         episodes and episodes * episode_steps / STEPS_PER_SECOND,
     ]
@@ -80,7 +82,11 @@ def preset(
     sizes = WITH_FEATURES if described else WITHOUT_FEATURES
     size = sizes[0] if tiny else max(each for each in sizes if each.from_seconds <= budget)
     changes: dict[str, Any] = {
-        "network": {"hidden": size.hidden, "features": features},
+        "network": {
+            "hidden": size.hidden,
+            "move_units": min(96, size.hidden[0] // 2),
+            "features": features,
+        },
         "learning_rate": size.learning_rate,
         "weight_decay": 0.1 if described else 0.01,
         "batch_size": size.batch_size,
@@ -91,4 +97,6 @@ def preset(
         agent = agent.updated(WITHOUT_LOOK_AHEAD)
     if tiny:
         agent = agent.updated(FOR_TINY_GAMES)
-    return Preset(agent, batch=size.games, share_network=game.traits.duel)
+    # A run of a few thousand steps must still finish games, or it would have nothing to learn from.
+    games = min(size.games, max(1, int(budget * STEPS_PER_SECOND / FEWEST_ROUNDS)))
+    return Preset(agent, batch=games, share_network=game.traits.duel)

@@ -102,6 +102,8 @@ class DQNSettings(Settings):
     """AdamW's learning rate, at its highest."""
     weight_decay: Share = 0.01
     """AdamW's weight decay."""
+    averaging: Annotated[int, Field(ge=1, le=100_000)] = 1
+    """The network that plays is a running average over about this many updates."""
     anneal: Share = 0.5
     """The last share of the run, over which the learning rate falls to nearly 0."""
     batch_size: Annotated[int, Field(ge=1, le=65_536)] = 512

@@ -44,6 +44,7 @@ def build_manager(config: Config, env: Env) -> MultiAgentManager:
                 train=seat.trains,
                 seat=number,
                 device=config.device,
+                background=config.threads > 1,
             )
             agents.append(agent)
             first = first or (agent if seat.trains else None)

@@ -24,8 +24,9 @@ def tuned_process(config: Config) -> Iterator[None]:
     _check_device(config.device)
     with ExitStack() as restore:
         restore.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(config.threads)
-        restore.enter_context(threadpool_limits(config.threads, user_api="blas"))
+        each = max(1, config.threads // 2)  # half play, and half learn
+        torch.set_num_threads(each)
+        restore.enter_context(threadpool_limits(each, user_api="blas"))
         torch.set_flush_denormal(True)  # fading optimiser moments would slow every update
         restore.callback(torch.set_flush_denormal, False)
         restore.callback(gc.unfreeze)
