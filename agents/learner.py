@@ -1,12 +1,12 @@
 """The learner: trains one network on the buffers of the agents that use it."""
 
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ..games.arrays import Array, State
 from .descent import Descent, Update
@@ -27,7 +27,7 @@ _BACKGROUND = ThreadPoolExecutor(1, "learner", torch.set_flush_denormal, (True,)
 
 class _Result(NamedTuple):
     figures: dict[str, float]
-    weights: list[Tensor]  # after the update, if they were made on a copy of the network
+    weights: list[Array]  # after the update, if they were made on a copy of the network
 
 
 class Learner:
@@ -68,12 +68,15 @@ class Learner:
             self._under_way.append([_BACKGROUND.submit(self._make, each) for each in updates])
             self._catch_up(leave=len(self.buffers))
         else:
+            self._catch_up()  # after a resume with fewer threads
             for update in updates:
                 self._take(self._make(update))
 
     def get_state(self) -> State:
-        self._catch_up()
+        # Updates under way are finished but not taken, so that saving never changes a run.
+        made = [[update.result()._asdict() for update in call] for call in self._under_way]
         return {
+            "under_way": made,
             "network": self.network.get_state(),
             "trained": self._descent.network.get_state() if self._trains_a_copy else None,
             "estimator": self.estimator.get_state(),
@@ -86,6 +89,8 @@ class Learner:
 
     def set_state(self, state: State) -> None:
         self._catch_up()
+        for call in state["under_way"]:
+            self._under_way.append([_BACKGROUND.submit(_Result, **made) for made in call])
         self._descent.network.set_state(state["trained"] or state["network"])
         self.network.set_state(state["network"])
         self.estimator.set_state(state["estimator"])
@@ -94,8 +99,9 @@ class Learner:
         self._rows_due, self._generator.bit_generator.state = state["rows_due"], state["generator"]
 
     def __getstate__(self) -> dict[str, Any]:
-        self._catch_up()  # work under way can't be copied or sent to a worker
-        return vars(self)
+        """Updates under way stay behind when an agent is copied or sent to a worker."""
+        wait(chain.from_iterable(self._under_way))
+        return vars(self) | {"_under_way": deque()}
 
     def _next_update(self, buffers: list[ReplayBuffer], progress: float) -> Update:
         settings, lesson = self.settings, self._sample(buffers)
@@ -131,14 +137,15 @@ class Learner:
     def _make(self, update: Update) -> _Result:
         figures = self._descent.step(update)
         weights = self._descent.network.weights() if self._trains_a_copy else []
-        return _Result(figures, [each.clone() for each in weights])
+        return _Result(figures, [each.cpu().numpy().copy() for each in weights])
 
     def _take(self, result: _Result) -> None:
         """Let an update reach the network that plays."""
         self.updates += 1
         if self._trains_a_copy:
             for average, latest in zip(self.network.weights(), result.weights, strict=True):
-                average.lerp_(latest, 1 / min(self.settings.averaging, self.updates))
+                share = 1 / min(self.settings.averaging, self.updates)
+                average.lerp_(self.network.tensor(latest), share)
         self.estimator.after_update(self.updates)
         for name, figure in result.figures.items():
             smoothed = self.metrics.get(name, figure)

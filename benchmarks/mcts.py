@@ -1,7 +1,7 @@
 """MCTS on one core: sparring beside OpenSpiel's C++ bot, on the same Connect-4 positions.
 
-    python -m venv /tmp/peers && /tmp/peers/bin/pip install open_spiel
-    python benchmarks/mcts.py POSITIONS --peers /tmp/peers/bin/python
+    python -m venv peers && peers/bin/pip install open_spiel
+    python benchmarks/mcts.py POSITIONS --peers peers/bin/python
 
 POSITIONS is a file as `sparring solve --positions` prints it. Both sides prove results up the tree
 and stop early once they have, so speed counts the simulations that really ran, per second of CPU.

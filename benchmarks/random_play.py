@@ -1,7 +1,7 @@
 """Random play on one core: sparring beside Pgx and OpenSpiel, in alternating rounds.
 
-    python -m venv /tmp/peers && /tmp/peers/bin/pip install pgx open_spiel
-    python benchmarks/random_play.py --peers /tmp/peers/bin/python
+    python -m venv peers && peers/bin/pip install pgx open_spiel
+    python benchmarks/random_play.py --peers peers/bin/python
 
 Every contender makes the mover's observation and legal mask at every move. Linux only, because it
 pins itself to one core.

@@ -90,10 +90,12 @@ def test_evaluation_and_questions_during_training_change_nothing(estimator):
     assert weights(*watched) == weights(*train(pair(estimator=estimator)))
 
 
-@pytest.mark.parametrize("shared", [False, True])
-def test_a_resumed_run_equals_an_uninterrupted_one(estimator, shared):
+@pytest.mark.parametrize(
+    ("shared", "changes"), [(False, {"averaging": 3}), (True, {}), (True, {"background": True})]
+)
+def test_a_resumed_run_equals_an_uninterrupted_one(estimator, shared, changes):
     def agents():
-        first, second = pair(estimator=estimator, textbook={"target_every": 5})
+        first, second = pair(estimator=estimator, textbook={"target_every": 5}, **changes)
         return [first, DQNAgent(GAME, share=first, seed=1) if shared else second]
 
     def keep(context):
@@ -104,6 +106,35 @@ def test_a_resumed_run_equals_an_uninterrupted_one(estimator, shared):
     resumed = train(agents(), AfterEachStep(lambda _: None), steps=600, resume=states[43])
     assert weights(*resumed) == weights(*whole)
     assert resumed[1].metrics() == whole[1].metrics()
+
+
+def test_learning_in_the_background_gives_one_result_however_it_is_watched():
+    def save_and_copy(context):
+        if context.counters.steps % 80 == 0:
+            context.request_state(lambda state: None)
+            deepcopy(context.manager.agents[0])
+
+    watched = train(pair(background=True), AfterEachStep(save_and_copy))
+    assert weights(*watched) == weights(*train(pair(background=True))) != weights(*pair())
+
+
+def test_an_error_in_the_background_stops_the_run():
+    game = GraphGame({"a": (0, (END, np.inf))}, players=1)
+    with pytest.raises(DivergedError):
+        train([small(game, background=True)])
+
+
+def test_the_network_that_plays_is_the_average_of_the_trained_ones():
+    def updated(averaging, updates):
+        agent = train(pair(averaging=averaging, warm_up=50, replay_ratio=1e-9))[0]
+        for _ in range(updates):
+            agent.learn(32 * 10**9, 0)
+        return agent.network.get_state()
+
+    first, second, average = updated(1, 1), updated(1, 2), updated(5, 2)
+    for name, array in average.items():
+        assert not np.array_equal(first[name], second[name])
+        np.testing.assert_allclose(array, (first[name] + second[name]) / 2, atol=1e-6)
 
 
 def test_nothing_is_shared_unless_asked_for(estimator):

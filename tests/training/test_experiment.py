@@ -68,6 +68,7 @@ def whole(tmp_path_factory):
     [
         [STEPS],
         ["limits.episodes=180", "agent.estimator=textbook", "sharing=none", "horizon=6"],
+        [STEPS, "threads=2"],
         [
             STEPS,
             "guests={weak: random, strong: 'minimax:2'}",
@@ -76,7 +77,7 @@ def whole(tmp_path_factory):
             "provider={kind: random, choices: [{opening: [4]}, {opening: [0, 1]}]}",
         ],
     ],
-    ids=["usual", "textbook", "providers"],
+    ids=["usual", "textbook", "two threads", "providers"],
 )
 def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, overrides):
     config, whole, pieces = tiny(*overrides), tmp_path / "whole", tmp_path / "pieces"
@@ -215,10 +216,10 @@ def test_the_thread_count_holds_during_the_run_and_its_resume_only(tmp_path):
 
     seen, before = [], (torch.get_num_threads(), signal.getsignal(signal.SIGTERM))
     with pytest.raises(KeyboardInterrupt):
-        Experiment(tiny(STEPS, "threads=3"), tmp_path).run(Look())
+        Experiment(tiny(STEPS, "threads=6"), tmp_path).run(Look())
     with pytest.raises(KeyboardInterrupt):
         Experiment.resume(tmp_path).run(Look())
-    assert seen == [(3, True)] * 2
+    assert seen == [(3, True)] * 2  # for playing, and as many for learning
     assert (torch.get_num_threads(), signal.getsignal(signal.SIGTERM)) == before
 
 
