@@ -37,7 +37,7 @@ class Trunk(nn.Module):
         for layer in self.later:
             change = layer(units.relu())
             units = units + change if self.residual and change.shape == units.shape else change
-        outputs: Tensor = self.last(self.norm(units).relu())
+        outputs: Tensor = self.last(self.norm(units).relu_())
         return outputs
 
 

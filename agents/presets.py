@@ -36,6 +36,7 @@ WITH_FEATURES = (
 WITHOUT_FEATURES = (
     _Size(0, (128, 128), 0.004, 512, 20_000, 512),
     _Size(40, (256, 256), 0.003, 1024, 40_000, 1024),
+    _Size(150, (256, 256), 0.005, 2048, 40_000, 2048),
 )
 
 # Random openings reach every position, and each is worth going over more often.
@@ -47,10 +48,10 @@ FOR_TINY_GAMES = {
 }
 # Only the move played gets a target, and a random one may throw the game away.
 WITHOUT_LOOK_AHEAD = {
-    "explorer": {"start": 0.04, "end": 0.04},
+    "explorer": {"start": 0.02, "end": 0.02, "opening": 0.35},
     "fast": {"trace": 0.4, "look_ahead": False},
     "discount": 0.97,
-    "replay_ratio": 2,
+    "replay_ratio": 1.5,
     "averaging": 5,
 }
 
@@ -88,7 +89,7 @@ def preset(
             "features": features,
         },
         "learning_rate": size.learning_rate,
-        "weight_decay": 0.1 if described else 0.01,
+        "weight_decay": 0.1 if described else 0.02,
         "batch_size": size.batch_size,
         "buffer_size": size.buffer_size,
     }
