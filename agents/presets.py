@@ -36,22 +36,26 @@ WITH_FEATURES = (
 WITHOUT_FEATURES = (
     _Size(0, (128, 128), 0.004, 512, 20_000, 512),
     _Size(40, (256, 256), 0.003, 1024, 40_000, 1024),
-    _Size(150, (256, 256), 0.005, 2048, 40_000, 2048),
+    _Size(150, (256, 256), 0.004, 2048, 80_000, 4096),
 )
 
 # Random openings reach every position, and each is worth going over more often.
 FOR_TINY_GAMES = {
-    "network": {"hidden": (64, 64), "move_units": 32},
+    "network": {"hidden": (64,), "move_units": 64, "mixed_precision": False},
+    "fast": {"trace": 0},
     "explorer": {"opening": 0.9},
     "learning_rate": 0.02,
-    "replay_ratio": 8,
+    "weight_decay": 0,
+    "batch_size": 256,
+    "replay_ratio": 12,
+    "buffer_size": 2_000,
 }
 # Only the move played gets a target, and a random one may throw the game away.
 WITHOUT_LOOK_AHEAD = {
     "explorer": {"start": 0.02, "end": 0.02, "opening": 0.35},
     "fast": {"trace": 0.4, "look_ahead": False},
     "discount": 0.97,
-    "replay_ratio": 1.5,
+    "replay_ratio": 2,
     "averaging": 5,
 }
 
@@ -89,7 +93,7 @@ def preset(
             "features": features,
         },
         "learning_rate": size.learning_rate,
-        "weight_decay": 0.1 if described else 0.02,
+        "weight_decay": 0.1 if described else 0.01,
         "batch_size": size.batch_size,
         "buffer_size": size.buffer_size,
     }

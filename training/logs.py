@@ -19,7 +19,7 @@ from .log_settings import LogSettings
 from .records import Episodes, PlayedStep
 
 ROUNDS_A_POINT = 16  # moves of every game in the batch
-TRAINING_PER_EXAMINED_MOVE = 16  # and a training move costs about five times as much
+TRAINING_PER_EXAMINED_MOVE = 28  # and a training move costs about five times as much
 POINT_SHARE, EXAMINATION_SHARE = 1 / 100, 1 / 20  # of the steps so far: a long run's gaps grow
 RECENT_GAMES = 1000  # among which variety is measured
 HASH_FACTOR = 1_000_003
