@@ -1,11 +1,11 @@
 """Gradient descent: one network, its optimiser, and one update at a time."""
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
 
 from ..games.arrays import Array, Bools, Floats, State
 from .explorers import DivergedError
@@ -28,16 +28,7 @@ class Descent:
         self, network: QNetwork, loss: Callable[[Tensor, Tensor], Tensor], weight_decay: float
     ) -> None:
         self.network, self._loss, self._weight_decay = network, loss, weight_decay
-
-    @cached_property
-    def optimiser(self) -> torch.optim.AdamW:
-        # Made on first use: it imports much of torch, which an agent that only plays never needs.
-        return torch.optim.AdamW(
-            self.network.parameters(),
-            betas=(0.9, 0.99),
-            weight_decay=self._weight_decay,
-            fused=True,
-        )
+        self._moments: dict[str, list[Tensor]] = {}  # by parameter: two averages and a step count
 
     def step(self, update: Update) -> dict[str, float]:
         """Make the update, and return its loss and its mean value."""
@@ -52,23 +43,41 @@ class Descent:
         loss = (self._loss(values, targets) * weights).sum() / len(values)
         if not loss.isfinite():
             raise DivergedError
-        self.optimiser.param_groups[0]["lr"] = update.rate
-        self.optimiser.zero_grad()
+        self.network.zero_grad()
         loss.backward()
-        self.optimiser.step()
+        self._apply_gradients(update.rate)
         mean_value = (values.detach() * weights).sum() / weights.sum()
         return {"loss": loss.item(), "value": mean_value.item()}
 
     def get_state(self) -> State:
-        """The optimiser's moments."""
-        return {
-            str(index): {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
-            for index, tensors in self.optimiser.state_dict()["state"].items()
-        }
+        return {name: [it.cpu().numpy() for it in each] for name, each in self._moments.items()}
 
     def set_state(self, state: State) -> None:
-        moments = {
-            int(index): {name: torch.tensor(array) for name, array in arrays.items()}
-            for index, arrays in state.items()
+        self._moments = {
+            name: [self.network.tensor(it.copy()) for it in each] for name, each in state.items()
         }
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+
+    @torch.no_grad()
+    def _apply_gradients(self, rate: float) -> None:
+        """AdamW as a function, since its class takes seconds to import torch's compiler."""
+        moving = {name: it for name, it in self.network.named_parameters() if it.grad is not None}
+        for name in moving.keys() - self._moments.keys():
+            zeros = torch.zeros_like(moving[name])
+            self._moments[name] = [zeros, zeros.clone(), torch.zeros((), device=zeros.device)]
+        means, squares, steps = map(list, zip(*(self._moments[it] for it in moving), strict=True))
+        adamw(
+            list(moving.values()),
+            [cast(Tensor, it.grad) for it in moving.values()],
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+            beta1=0.9,
+            beta2=0.99,
+            eps=1e-8,
+            lr=rate,
+            weight_decay=self._weight_decay,
+        )

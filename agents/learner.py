@@ -49,10 +49,9 @@ class Learner:
         self._under_way: deque[list[Future[_Result]]] = deque()  # for each call of `learn`
 
     def begin(self) -> None:
-        """Before a run's clock starts. Training goes on from the weights that play."""
+        """Before a run. Training goes on from the weights that play."""
         self._catch_up()
         self._descent.network.load_state_dict(self.network.state_dict())
-        self._descent.optimiser.zero_grad()
 
     def learn(self, moves: int, progress: float) -> None:
         """Make the updates that `moves` more moves have earned."""

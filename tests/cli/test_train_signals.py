@@ -104,7 +104,7 @@ def test_fifty_kills_at_random_moments(tmp_path):
     shutil.copy(whole / "config.json", pieces)
 
     processes, moments = multiprocessing.get_context("forkserver"), random.Random(0)
-    processes.set_forkserver_preload(["torch._dynamo", "sparring.training.trainer"])
+    processes.set_forkserver_preload(["sparring.training.trainer"])
     cut_short = set()
     for _ in range(50):
         listen, steps = processes.Pipe(duplex=False)
