@@ -33,6 +33,10 @@ WITH_FEATURES = (
     _Size(150, (256, 256, 256, 256), 0.004, 1024, 60_000, 1024),
     _Size(900, (384, 384, 384, 384), 0.0025, 2048, 150_000, 2048),
 )
+TINY = (
+    _Size(0, (64,), 0.03, 256, 1_000, 128),
+    _Size(8, (64,), 0.02, 256, 4_000, 128),
+)
 WITHOUT_FEATURES = (
     _Size(0, (128, 128), 0.004, 512, 20_000, 512),
     _Size(40, (256, 256), 0.003, 1024, 40_000, 1024),
@@ -41,14 +45,11 @@ WITHOUT_FEATURES = (
 
 # Random openings reach every position, and each is worth going over more often.
 FOR_TINY_GAMES = {
-    "network": {"hidden": (64,), "move_units": 64, "mixed_precision": False},
-    "fast": {"trace": 0},
+    "network": {"move_units": 64, "mixed_precision": False},
     "explorer": {"opening": 0.9},
-    "learning_rate": 0.02,
     "weight_decay": 0,
-    "batch_size": 256,
-    "replay_ratio": 12,
-    "buffer_size": 2_000,
+    "anneal": 0.7,
+    "replay_ratio": 16,
 }
 # Only the move played gets a target, and a random one may throw the game away.
 WITHOUT_LOOK_AHEAD = {
@@ -84,8 +85,8 @@ def preset(
     """The defaults for a run of `budget` seconds of one core."""
     tiny = isinstance(game, Rules) and game.longest_game <= TINY_GAME
     described = features and game.lines is not None
-    sizes = WITH_FEATURES if described else WITHOUT_FEATURES
-    size = sizes[0] if tiny else max(each for each in sizes if each.from_seconds <= budget)
+    sizes = (TINY if tiny else WITH_FEATURES) if described else WITHOUT_FEATURES
+    size = max(each for each in sizes if each.from_seconds <= budget)
     changes: dict[str, Any] = {
         "network": {
             "hidden": size.hidden,

@@ -47,4 +47,4 @@ def test_a_moment_of_tictactoe_leaves_few_wrong_moves():
 
 @pytest.mark.slow
 def test_tictactoe_is_learned_in_every_position():
-    assert wrong_tictactoe_moves(400_000) == 0
+    assert wrong_tictactoe_moves(40_000) == 0
