@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from torch import nn
 
 CHOICES = ("best", "latest")
+NAMED_RUNS = ("latest", "champion")
+CHAMPION = Path(__file__).with_name("champion")  # a checkpoint
 
 
 def load(
@@ -33,12 +35,14 @@ def load(
     seed: int = 0,
     checkpoint: Literal["best", "latest"] = "best",
     network: "nn.Module | None" = None,
+    search: int = 0,
 ) -> Agent:
-    """A run folder, a checkpoint, `latest`, a built-in such as `minimax:4`, or `module:factory`.
+    """A run or checkpoint, `latest`, `champion`, a built-in like `minimax:4`, or `module:factory`.
 
     A trained agent comes back frozen, for one `seat` or by default for all. `checkpoint` chooses
     within a run folder. `network` is a new copy of your own module, if the run was trained with
-    one. A factory is called with the game. Stored files never cause an import.
+    one. With `search`, it looks ahead by at most that many network evaluations a move.
+    A factory is called with the game. Stored files never cause an import.
     """
     if not isinstance(agent, str | os.PathLike):
         raise InputError(f"load takes an agent's name or path, not a {type(agent).__name__}.")
@@ -54,16 +58,20 @@ def load(
             raise InputError(f"Say which game {agent} is to play, with --game (game= in Python).")
         if network is not None:
             raise InputError(f"{agent} takes no `network`.")
+        if search:
+            raise InputError(f"Search needs a trained network, which {agent} doesn't have.")
         _seats(rules, seat)
         return builtin_agent(agent, rules, seed) if is_builtin(agent) else _users(agent, rules)
 
-    path = _latest(rules) if agent == "latest" else _existing(os.fspath(agent))
+    path = _path_of(agent, rules)
     stored_game, weights = _read(path, checkpoint)
     from .weights import agents_from  # brings in torch
 
     try:
         rules = _game_of(path, stored_game, rules)
         seats = _seats(rules, seat)
+        if search:  # it values every seat's turns
+            seats = list(rules.seats)
         agents = agents_from(weights, rules, seats, seed=seed, module=network)
         _warn_of_fixed_seats(path, weights, seats)
     except InputError:
@@ -72,6 +80,10 @@ def load(
         raise UnreadableCheckpointError(
             f"The checkpoint in {path} is damaged: {error!r}."
         ) from None
+    if search:
+        from .search import SearchAgent
+
+        return SearchAgent(agents, search)
     return agents[0] if len(agents) == 1 else Team(agents)
 
 
@@ -93,6 +105,12 @@ def _users(name: str, game: Game) -> Agent:
     return agent
 
 
+def _path_of(agent: str | os.PathLike[str], game: Game | None) -> Path:
+    if agent == "champion":
+        return CHAMPION
+    return _latest(game) if agent == "latest" else _existing(os.fspath(agent))
+
+
 def _latest(game: Game | None) -> Path:
     if path := newest_run(game):
         return path
@@ -102,7 +120,7 @@ def _latest(game: Game | None) -> Path:
 
 def names_a_run(name: str) -> bool:
     """Whether an AGENT is the path of something that exists."""
-    reserved = name == "latest" or is_builtin(name) or names_factory(name)
+    reserved = name in NAMED_RUNS or is_builtin(name) or names_factory(name)
     return not reserved and os.path.exists(name)  # noqa: PTH110 - Path's raises for a long name
 
 
@@ -110,7 +128,7 @@ def check_name(name: str, others: Sequence[str] = ()) -> None:
     """Refuse a mistyped AGENT without loading it. A path may be one on another machine."""
     if is_builtin(name):
         parse_builtin(name)
-    elif not (name == "latest" or names_factory(name) or os.sep in name):
+    elif not (name in NAMED_RUNS or names_factory(name) or os.sep in name):
         _existing(name, others)
 
 
@@ -122,7 +140,7 @@ def _existing(name: str, others: Sequence[str] = ()) -> Path:
     if len(path.parts) > 1 and not (runs and path.parts[0] == RUNS.name):
         raise InputError(f"There is no run folder or checkpoint at {name}.")
     forms = [f"{word}:N" if kind.strength else word for word, kind in KINDS.items()]
-    raise unknown("agent", name, [*others, *forms, "latest", *sorted(runs)[-20:]])
+    raise unknown("agent", name, [*others, *forms, *NAMED_RUNS, *sorted(runs)[-20:]])
 
 
 def _warn_of_fixed_seats(path: Path, weights: State, seats: list[int]) -> None:

@@ -17,7 +17,7 @@ from .matches import (
     playing,
     set_up,
 )
-from .options import AsJson, ConfigFiles, Debug, Overrides, Platform
+from .options import AsJson, ConfigFiles, Debug, Overrides, Platform, Search
 from .output import print_json, results
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def evaluate(
         ),
     ] = None,
     game: GameName = None,
+    search: Search = 0,
     episodes: EpisodeCount = None,
     opening_moves: OpeningMoves = None,
     seed: Seed = None,
@@ -71,6 +72,7 @@ def evaluate(
         platform,
         episodes=episodes,
         opening_moves=opening_moves,
+        search=search,
         seed=seed,
         workers=workers,
         debug=debug,

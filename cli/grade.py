@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from .matches import AGENT_FORMS, GameName, figures_table
-from .options import AsJson, ConfigFiles, Debug, Overrides
+from .options import AsJson, ConfigFiles, Debug, Overrides, Search
 from .output import notes, print_json, results
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ def grade(
         Path | None,
         typer.Option(metavar="FILE", help="Scored positions, as `solve --positions` prints them."),
     ] = None,
+    search: Search = 0,
     mistakes: Annotated[
         int, typer.Option(metavar="N", min=0, help="How many of the worst mistakes to show.")
     ] = 3,
@@ -48,7 +49,7 @@ def grade(
     from ..training.config import resolve_game
     from .status import status
 
-    player = load(agent, game=resolve_game(game, files=config, overrides=overrides))
+    player = load(agent, game=resolve_game(game, files=config, overrides=overrides), search=search)
     rules = solvable(player.game)
     with status() as show:
         if positions:

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from ..training.entrants import Entrant
 
 AGENT_FORMS = (
-    "a run folder, a checkpoint, latest, random, heuristic, minimax:DEPTH, mcts:SIMULATIONS, "
-    "perfect or module:factory"
+    "a run folder, a checkpoint, latest, champion, random, heuristic, minimax:DEPTH, "
+    "mcts:SIMULATIONS, perfect or module:factory"
 )
 
 GameName = Annotated[
@@ -50,14 +50,22 @@ def set_up(
     *,
     episodes: int | None,
     opening_moves: int | None,
+    search: int = 0,
     **flags: Any,
 ) -> tuple[list["Entrant"], "Config"]:
-    """The agents, and the settings for the game that is named or that they imply."""
+    """The agents, and the settings for the game that is named or that they imply.
+
+    `search` is for the first agent.
+    """
+    from ..agents.loading import load
     from ..training.config import resolve, resolve_game
-    from ..training.entrants import gather
+    from ..training.entrants import Entrant, gather
 
     layers: dict[str, Any] = {"files": files, "overrides": overrides, "platform": platform}
     entrants = gather(agents, resolve_game(game, **layers))
+    if search:
+        searcher = load(agents[0], game=entrants[0].agent.game, search=search)
+        entrants[0] = Entrant(f"{agents[0]} with search {search}", searcher)
     flags |= {"evaluation.episodes": episodes, "evaluation.opening_moves": opening_moves}
     return entrants, resolve(entrants[0].agent.game, options=flags, **layers)
 

@@ -20,3 +20,9 @@ Overrides = Annotated[
 Platform = Annotated[
     str | None, typer.Option(metavar="NAME", help="A profile from the settings, such as hpc.")
 ]
+Search = Annotated[
+    int,
+    typer.Option(
+        metavar="N", min=0, help="Let a trained agent look ahead, by N network evaluations a move."
+    ),
+]
