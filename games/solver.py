@@ -4,7 +4,9 @@ A score is for the seat to move: 0 for a draw, positive for a win and negative f
 is `(cells + 1) // 2 + 1` minus the winner's stones at the end, so a sooner win is larger.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import product
 
 import numpy as np
 
@@ -84,16 +86,41 @@ class Solver:
     def best_moves(self, state: Array, *, max_nodes: int | None = None) -> list[int]:
         """The actions that share the best score."""
         position = _Position(self.game, state, self._limit(max_nodes))
-        legal = [(action, move) for action, move in enumerate(position.moves) if move]
         if position.safe.bit_count() == 1 and not position.wins:
-            return [action for action, move in legal if move == position.safe]
-        best = self._best_score(position, sum(position.moves))
-        return [action for action, move in legal if self._bound(position, move, best) >= best]
+            return [position.moves.index(position.safe)]
+        return self._scoring(position, self._best_score(position, sum(position.moves)))
+
+    def moves_scoring(self, state: Array, least: int, *, max_nodes: int | None = None) -> list[int]:
+        """The actions that score at least `least`: 0 for those that don't lose, 1 for the wins."""
+        return self._scoring(_Position(self.game, state, self._limit(max_nodes)), least)
+
+    def result_bounds(self, state: Array, actions: Sequence[int], *, max_nodes: int) -> Floats:
+        """The least and the most `[2, actions]` that moves lead to: -1, 0 or 1, a win.
+
+        It tries the legal `actions` in order, for a win and then for a draw, until one is found or
+        the nodes are used up. So it is quick when the first is the best.
+        """
+        position = _Position(self.game, state, self._limit(max_nodes))
+        bounds = np.array([[-1], [1]], np.float32).repeat(self.game.action_count(), axis=1)
+        with suppress(OverBudgetError):
+            for result, action in product((1, 0), actions):
+                if bounds[1, action] < result:
+                    continue
+                bound = self._bound(position, position.moves[action], result)
+                if bound >= result:
+                    bounds[0, action] = result
+                    break
+                bounds[1, action] = np.sign(bound)
+        return bounds
 
     def _limit(self, max_nodes: int | None) -> int:
         if max_nodes is None:
             return NO_LIMIT
         return self.nodes + whole_number("max_nodes", max_nodes, 1, NO_LIMIT)
+
+    def _scoring(self, position: "_Position", least: int) -> list[int]:
+        legal = [(action, move) for action, move in enumerate(position.moves) if move]
+        return [action for action, move in legal if self._bound(position, move, least) >= least]
 
     def _best_score(self, position: "_Position", moves: int) -> int:
         """Closes in on the score from a draw outwards, which takes fewer nodes than bisection."""
