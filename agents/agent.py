@@ -9,10 +9,11 @@ import numpy as np
 
 from ..games.arrays import Array, Bools, Floats, Ints, Keys, State
 from ..games.env import Env
-from ..games.errors import whole_number
-from ..games.game import Game
+from ..games.errors import InputError, whole_number
+from ..games.game import Game, Rules
 from ..games.keys import episode_keys
-from .observations import read_observations, stack_one
+from ..games.outside import OutsideGame
+from .observations import fitting_seats, read_observations, stack_one
 
 if TYPE_CHECKING:
     from .trajectories import Trajectories
@@ -44,6 +45,9 @@ class Turns:
 class Choices(NamedTuple):
     actions: Ints  # [N]
     values: Floats | None = None  # [N, actions]: what the agent thought each move was worth
+    # [N], from a learner that explores: 0 for an exploratory move, and for its best move 1 over
+    # the chance of playing it. So weighted, its games look like those of greedy play.
+    weights: Floats | None = None
 
 
 class Agent(ABC):
@@ -58,20 +62,34 @@ class Agent(ABC):
     def act(self, turns: Turns) -> Choices:
         """A legal action for each turn."""
 
-    def compute_action(self, observation: Any, *, explore: bool = False) -> int:
-        """The action for one observation: a PettingZoo dict, or a bare board."""
-        return int(self.compute_actions(stack_one(observation), explore=explore)[0])
+    def compute_action(
+        self, observation: Any, *, explore: bool = False, seat: int | None = None
+    ) -> Any:
+        """The action for one observation, as the game gives it or in a dict with its mask.
 
-    def compute_actions(self, observations: Any, *, explore: bool = False) -> Ints:
+        It is an int, or an array in a game that takes several choices at once.
+        """
+        action = self.compute_actions(stack_one(observation), explore=explore, seat=seat)[0]
+        return action if action.ndim else int(action)
+
+    def compute_actions(
+        self, observations: Any, *, explore: bool = False, seat: int | None = None
+    ) -> Ints:
         """Actions `[N]` for a list of observations, a stacked array or a dict of stacked arrays.
 
-        A seat that waits, or whose game is over, gets NoOp.
+        A seat that waits, or whose game is over, gets NoOp. `seat` is needed only where neither
+        the observations nor the agent tell whose they are. An outside game gets its own actions,
+        which may not count from 0.
         """
-        states, masks, seats = read_observations(self.game, observations)
+        game = self.game.twin or self.game
+        seat = self._seat_of(observations) if seat is None else seat
+        seat = whole_number("seat", seat, 0, game.seats[-1])
+        states, masks, seats = read_observations(game, observations, seat)
         # A stream of its own, so that a question never moves a run's randomness.
         asked, self._questions = self._questions, self._questions + len(masks)
         keys = episode_keys(self.seed, np.arange(asked, self._questions))
-        return self.answer(states, masks, seats, keys, explore=explore)
+        actions = self.answer(states, masks, seats, keys, explore=explore)
+        return game.moves[seat].own(actions) if isinstance(game, OutsideGame) else actions
 
     def answer(
         self, states: Array, masks: Bools, seats: Ints, keys: Keys, *, explore: bool = False
@@ -98,11 +116,26 @@ class Agent(ABC):
     def set_state(self, state: State) -> None:  # noqa: B027
         """Take back what `get_state` gave."""
 
+    def _seat_of(self, observations: Any) -> int:
+        """Whose observations these are, if that matters and the game's rules can't tell."""
+        game = self.game.twin or self.game
+        if isinstance(game, Rules) or len(game.seats) == 1 or hasattr(self, "seat"):
+            return getattr(self, "seat", 0)
+        seats = fitting_seats(game, observations) or [0]
+        team = getattr(self, "agents", [self] * len(game.seats))
+        if len({getattr(team[seat], "network", team[seat]) for seat in seats}) > 1:
+            raise InputError(
+                f"Each seat of {game.name} has its own agent, so say whose observation this is, "
+                "with seat= here or in `load`."
+            )
+        return seats[0]
+
 
 class LearningAgent(Agent):
     """An agent that the manager feeds with finished games."""
 
     train: bool = True  # False freezes it: it neither explores nor learns
+    patience: int = 256  # moves of each seat, after which it wants what there is of a long game
 
     @abstractmethod
     def remember(self, trajectories: "Trajectories", own: Bools) -> None:

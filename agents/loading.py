@@ -2,22 +2,23 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..games.arrays import State
 from ..games.env import Env
 from ..games.errors import InputError, unknown, whole_number
-from ..games.game import Game
-from ..games.registry import GAMES, make_game
+from ..games.game import Game, as_text
+from ..games.registry import GAMES, make_game, stored_game
 from ..games.user_code import import_factory, names_factory
 from .agent import Agent
 from .builtin import KINDS, builtin_agent, is_builtin, parse_builtin
 from .checkpoints import BAD_JSON, MANIFEST, Checkpoint, UnreadableCheckpointError
 from .manager import Team
-from .run_folders import RUNS, RunFolder, game_part, newest_run
+from .run_folders import RUNS, RunFolder, newest_run
 
 if TYPE_CHECKING:
     from torch import nn
@@ -48,7 +49,7 @@ def load(
         raise InputError(f"load takes an agent's name or path, not a {type(agent).__name__}.")
     if checkpoint not in CHOICES:
         raise unknown("checkpoint", str(checkpoint), CHOICES)
-    rules = make_game(game) if isinstance(game, str) else game
+    rules = make_game(game, **stored_options([agent], game)) if isinstance(game, str) else game
     rules = rules.game if isinstance(rules, Env) else rules
     if not isinstance(rules, Game | None):
         raise InputError(f"game takes a name, or what `make` returns, not a {type(game).__name__}.")
@@ -61,14 +62,16 @@ def load(
         if search:
             raise InputError(f"Search needs a trained network, which {agent} doesn't have.")
         _seats(rules, seat)
-        return builtin_agent(agent, rules, seed) if is_builtin(agent) else _users(agent, rules)
+        if is_builtin(agent):
+            return builtin_agent(agent, rules.twin or rules, seed)
+        return _users(agent, rules)
 
     path = _path_of(agent, rules)
-    stored_game, weights = _read(path, checkpoint)
+    stored, weights = _read(path, checkpoint)
     from .weights import agents_from  # brings in torch
 
     try:
-        rules = _game_of(path, stored_game, rules)
+        rules = _game_of(path, stored, rules)
         seats = _seats(rules, seat)
         if search:  # it values every seat's turns
             seats = list(rules.seats)
@@ -100,7 +103,7 @@ def _users(name: str, game: Game) -> Agent:
     agent = factory(game)
     if not isinstance(agent, Agent):
         raise InputError(f"{name} must return an Agent, not a {type(agent).__name__}.")
-    if agent.game.describe() != game.describe():
+    if not agent.game.same_as(game):
         raise InputError(f"{name} plays {agent.game.describe()}, not {game.describe()}.")
     return agent
 
@@ -145,11 +148,11 @@ def _existing(name: str, others: Sequence[str] = ()) -> Path:
 
 def _warn_of_fixed_seats(path: Path, weights: State, seats: list[int]) -> None:
     """Or a solver's moves could be graded as if the run had learned them."""
-    for seat in seats:
-        if (kind := weights["seats"][seat]["kind"]) != "dqn":
-            logging.getLogger(__name__).warning(
-                "In %s, seat %d is %s, not a trained agent.", path, seat, kind
-            )
+    from .weights import fixed_seats
+
+    for seat, what in fixed_seats(weights).items():
+        if seat in seats:
+            logging.getLogger(__name__).warning("In %s, seat %d is %s.", path, seat, what)
 
 
 def _read(path: Path, choice: str) -> tuple[State, State]:
@@ -169,11 +172,27 @@ def _read(path: Path, choice: str) -> tuple[State, State]:
 
 
 def _game_of(path: Path, stored: State, given: Game | None) -> Game:
-    if given is not None and game_part(given) == stored:
-        return given
-    if stored["name"] not in GAMES:
-        raise InputError(f"{path} plays your own game {stored['name']!r}: name it with game=.")
-    game = make_game(stored["name"], **stored["options"])
-    if given is not None:
+    """The game to build the run's agents on. That is their own, even if `given` is its twin."""
+    game = stored_game(stored)
+    if given is None:
+        return game
+    recipes = [each.made_by.options for each in (game, given) if each.made_by]
+    if not given.same_as(game) or len(set(map(as_text, recipes))) > 1:
         raise InputError(f"{path} plays {game.describe()}, not {given.describe()}.")
-    return game
+    if _sizes(given) != _sizes(game):
+        raise InputError(f"The spaces of {given.name} have changed since {path} was trained.")
+    return given if given.name == game.name else game
+
+
+def _sizes(game: Game) -> list[tuple[tuple[int, ...], int]]:
+    return [(tuple(game.observation_shape(seat)), game.action_count(seat)) for seat in game.seats]
+
+
+def stored_options(agents: Sequence[str | os.PathLike[str]], name: str) -> Mapping[str, Any]:
+    """The options of the first run among `agents` whose game is `name`, if that isn't built in."""
+    for agent in map(os.fspath, () if name in GAMES else agents):
+        path = newest_run() if agent == "latest" else Path(agent) if names_a_run(agent) else None
+        with suppress(InputError, *BAD_JSON):  # `load` says what is wrong with it
+            if path and (recipe := stored_game(_read(path, "latest")[0]).recipe).name == name:
+                return recipe.options
+    return {}

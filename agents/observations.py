@@ -1,6 +1,7 @@
 """Reads observations in the forms that people have them in."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from ..games.arrays import Array, Bools, Ints
 from ..games.errors import InputError
 from ..games.game import Game, Rules
+from ..games.outside import OutsideGame
+from ..games.spaces import MASK
 
 
 def stack_one(observation: Any) -> Any:
@@ -17,10 +20,13 @@ def stack_one(observation: Any) -> Any:
     return [observation]
 
 
-def read_observations(game: Game, observations: Any) -> tuple[Array, Bools, Ints]:
-    """States, masks with the NoOp slot, and the seats to move."""
+def read_observations(game: Game, observations: Any, seat: int = 0) -> tuple[Array, Bools, Ints]:
+    """States, masks with the NoOp slot, and the seats to move: `seat`, unless the rules tell."""
+    game = game.twin or game
+    if isinstance(game, OutsideGame):
+        return _read_outside(game, _each(observations), seat)
     boards, given_masks = _split(observations)
-    shape = game.observation_shape()
+    shape = game.observation_shape(seat)
     if boards.shape == (0,):
         boards = boards.reshape(0, *shape)
     if boards.shape[1:] != shape:
@@ -28,15 +34,15 @@ def read_observations(game: Game, observations: Any) -> tuple[Array, Bools, Ints
             f"An observation of {game.name} has shape {shape}, not {boards.shape[1:]}."
         )
 
-    masks = np.ones((len(boards), game.action_count()), bool)
+    masks = np.ones((len(boards), game.action_count(seat)), bool)
     if given_masks is not None:
-        masks[:, :-1] = _real_moves(game, given_masks, len(boards))
+        masks[:, :-1] = _real_moves(game, seat, given_masks, len(boards))
     elif not isinstance(game, Rules):
         raise InputError(f"An observation of {game.name} needs its 'action_mask'.")
     moving = masks[:, :-1].any(axis=1)
     states = np.zeros((len(boards), *game.state_shape), game.state_dtype)
     states[moving] = game.encode(boards[moving])
-    seats = np.zeros(len(boards), np.int64)
+    seats = np.full(len(boards), seat)
     if isinstance(game, Rules):
         legal, seats = game.legal(states), game.mover(states)
         masks &= legal
@@ -45,6 +51,48 @@ def read_observations(game: Game, observations: Any) -> tuple[Array, Bools, Ints
             raise InputError("The mask allows only moves that the board has no room for.")
     masks[:, -1] = ~moving
     return states, masks, seats
+
+
+def fitting_seats(game: Game, observations: Any) -> list[int]:
+    """The seats whose spaces the observations fit."""
+    fitting = []
+    for seat in game.seats:
+        with suppress(InputError):
+            read_observations(game, observations, seat)
+            fitting.append(seat)
+    return fitting
+
+
+def _read_outside(
+    game: OutsideGame, observations: Sequence[Any], seat: int
+) -> tuple[Array, Bools, Ints]:
+    states = game.blank_rows(len(observations))[:, seat]
+    masks = np.ones((len(observations), game.action_count(seat)), bool)
+    for observation, state, mask in zip(observations, states, masks, strict=True):
+        game.layouts[seat].write(observation, state)
+        if isinstance(observation, Mapping) and observation.get(MASK) is not None:
+            given = _numbers(game.moves[seat].mask(observation[MASK]), "Masks")
+            mask[:-1] = _real_moves(game, seat, given[None], 1)
+        elif game.masked:
+            raise InputError(
+                f"An observation of {game.name} needs its 'action_mask': "
+                "give {'observation': ..., 'action_mask': ...}."
+            )
+    masks[:, -1] = ~masks[:, :-1].any(axis=1)
+    return states, masks, np.full(len(states), seat)
+
+
+def _each(observations: Any) -> Sequence[Any]:
+    """Observations one by one, from a list, a stacked array or a dict of those."""
+    if isinstance(observations, Mapping):
+        columns = [_each(column) for column in observations.values()]
+        if len(set(map(len, columns))) != 1:
+            raise InputError("The arrays in a dict of observations must be equally long.")
+        return [dict(zip(observations, row, strict=True)) for row in zip(*columns, strict=True)]
+    try:
+        return list(observations)
+    except TypeError:
+        raise InputError("compute_actions takes many observations. Use compute_action.") from None
 
 
 def _split(observations: Any) -> tuple[Array, Array | None]:
@@ -75,8 +123,8 @@ def _numbers(values: Any, what: str) -> Array:
     return array
 
 
-def _real_moves(game: Game, masks: Array, count: int) -> Bools:
-    moves = game.noop()
+def _real_moves(game: Game, seat: int, masks: Array, count: int) -> Bools:
+    moves = game.noop(seat)
     if len(masks) != count:
         raise InputError(f"There are {count} observations but {len(masks)} masks.")
     if masks.shape[1:] not in [(moves,), (moves + 1,)]:

@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 
 from ..games.arrays import State
 from ..games.errors import InputError
-from ..games.game import Game
+from ..games.game import Game, Rules, as_text
+from ..games.outside import stored_spaces
 from .checkpoints import Checkpoint, UnreadableCheckpointError, remove, write_checkpoint, writing
 
 RUNS = Path("runs")  # in the current folder
@@ -84,8 +85,15 @@ class RunFolder:
 
 
 def game_part(game: Game) -> State:
-    """How a checkpoint names its game."""
-    return {"name": game.name, "options": dict(game.options)}
+    """How a checkpoint names its game, with its spaces unless it is built in."""
+    part: State = {"name": game.name, "options": dict(game.options)}
+    is_built_in = isinstance(game, Rules) and type(game).__module__.startswith("sparring.games.")
+    return part if is_built_in and not game.made_by else part | {"spaces": stored_spaces(game)}
+
+
+def is_of(part: State, game: Game) -> bool:
+    """Whether a checkpoint's `game_part` names `game`, with the same options."""
+    return part["name"] == game.name and as_text(part["options"]) == as_text(game.options)
 
 
 def newest_run(game: Game | None = None) -> Path | None:
@@ -94,7 +102,7 @@ def newest_run(game: Game | None = None) -> Path | None:
     for checkpoint in sorted(saved, key=lambda path: (path.stat().st_mtime_ns, path), reverse=True):
         folder = RunFolder(checkpoint.parents[1])
         with suppress(UnreadableCheckpointError):
-            if game is None or folder.read_newest(lambda it: it.read("game")) == game_part(game):
+            if game is None or is_of(folder.read_newest(lambda it: it.read("game")), game):
                 return folder.path
     return None
 

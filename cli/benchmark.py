@@ -14,11 +14,17 @@ if TYPE_CHECKING:
     from ..games.env import Env
 
 LONGEST_SECONDS = 3600
+NATIVE_BATCH, OUTSIDE_BATCH = 4096, 128
 
 
 def benchmark(
     game: Annotated[str, typer.Argument(metavar="GAME", help="A game, such as connect4.")],
-    batch: Annotated[int, typer.Option(metavar="N", help="Games played at once.")] = 4096,
+    batch: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Games at once. By default 4,096, or 128 of an outside game."
+        ),
+    ] = None,
     seconds: Annotated[float, typer.Option(metavar="S", help="How long to measure.")] = 2.0,
     profile: Annotated[
         bool, typer.Option("--profile", help="Also show where the time goes, which slows play.")
@@ -33,12 +39,15 @@ def benchmark(
     Example: sparring benchmark connect4 --batch 4096
     """
     from ..games.env import LARGEST_BATCH
+    from ..games.game import Rules
     from ..games.registry import make
     from ..training.config import resolve_game
 
     if not 0 < seconds <= LONGEST_SECONDS:
         raise InputError(f"--seconds must be above 0 and at most {LONGEST_SECONDS}, not {seconds}.")
     rules = resolve_game(game, files=config, overrides=overrides)
+    if batch is None:
+        batch = NATIVE_BATCH if isinstance(rules, Rules) else OUTSIDE_BATCH
     env = make(rules, batch=whole_number("--batch", batch, 1, LARGEST_BATCH))
     _timed(env, 0)  # one step compiles or loads every kernel
     steps, elapsed = (
@@ -64,14 +73,11 @@ def benchmark(
 
 def _timed(env: "Env", seconds: float) -> tuple[int, float]:
     """The real moves made in about `seconds`, and the time that they took."""
-    from ..games.keys import choose
+    from ..games.random_play import observed_step
 
     steps, start = 0, time.perf_counter()
     while True:
-        env.observe()
-        outcome = env.step(choose(env.masks(), env.keys()))
-        env.reset(outcome.ended)
-        steps += env.batch
+        steps += observed_step(env)
         if (elapsed := time.perf_counter() - start) >= seconds:
             return steps, elapsed
 

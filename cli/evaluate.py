@@ -64,7 +64,7 @@ def evaluate(
     """
     from ..training import evaluation
 
-    (player, *opponents), settings = set_up(
+    (player, *opponents), rules, settings = set_up(
         [agent, *(against or [])],
         game,
         config,
@@ -77,7 +77,7 @@ def evaluate(
         workers=workers,
         debug=debug,
     )
-    with playing(settings) as options:
+    with playing(rules, settings) as options:
         found = evaluation.evaluate(
             player,
             opponents or settings.evaluation.against,

@@ -38,6 +38,7 @@ def games(as_json: AsJson = False) -> None:
         table.add_row(trait.replace("_", " "), *(_words(game[trait]) for game in listed))
     results.print(table)
     results.print("\nChange an option with --set, as in: sparring train connect4 --set game.rows=5")
+    results.print("Any other game is pettingzoo:ID, gymnasium:ID or module:factory.")
 
 
 def _words(value: Any) -> str:

@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from .options import ConfigFiles, Overrides, Platform
 
 if TYPE_CHECKING:
+    from ..games.game import Game
     from ..training.config import Config
     from ..training.entrants import Entrant
 
@@ -52,8 +53,8 @@ def set_up(
     opening_moves: int | None,
     search: int = 0,
     **flags: Any,
-) -> tuple[list["Entrant"], "Config"]:
-    """The agents, and the settings for the game that is named or that they imply.
+) -> tuple[list["Entrant"], "Game", "Config"]:
+    """The agents, the game that is named or that they imply, and the settings for it.
 
     `search` is for the first agent.
     """
@@ -62,24 +63,28 @@ def set_up(
     from ..training.entrants import Entrant, gather
 
     layers: dict[str, Any] = {"files": files, "overrides": overrides, "platform": platform}
-    entrants = gather(agents, resolve_game(game, **layers))
+    named = resolve_game(game, agents=agents, **layers)
+    entrants = gather(agents, named)
+    # A built-in agent may play the twin of a run's game, and the run's own comes first.
+    implied = sorted((each.agent.game for each in entrants), key=lambda game: not game.twin)
+    rules = named or implied[0]
     if search:
-        searcher = load(agents[0], game=entrants[0].agent.game, search=search)
+        searcher = load(agents[0], game=rules, search=search)
         entrants[0] = Entrant(f"{agents[0]} with search {search}", searcher)
     flags |= {"evaluation.episodes": episodes, "evaluation.opening_moves": opening_moves}
-    return entrants, resolve(entrants[0].agent.game, options=flags, **layers)
+    return entrants, rules, resolve(rules, options=flags, **layers)
 
 
 @contextmanager
-def playing(config: "Config") -> Iterator[dict[str, Any]]:
+def playing(game: "Game", config: "Config") -> Iterator[dict[str, Any]]:
     """Shows progress, and gives the options that `evaluate` and `round_robin` both take."""
-    from ..training.config import build_env
+    from ..games.registry import make
     from .status import status
 
     with status() as show:
         show("Playing")
         yield {
-            "game": build_env(config),
+            "game": make(game, seed=config.seed, horizon=config.horizon),
             "episodes": config.evaluation.episodes,
             "opening_moves": config.evaluation.opening_moves,
             "seed": config.seed,

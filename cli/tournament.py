@@ -47,7 +47,7 @@ def tournament(
     """
     from ..training.tournament import round_robin
 
-    players, settings = set_up(
+    players, rules, settings = set_up(
         agents,
         game,
         config,
@@ -59,7 +59,7 @@ def tournament(
         workers=workers,
         debug=debug,
     )
-    with playing(settings) as options:
+    with playing(rules, settings) as options:
         standings = round_robin(players, **options)
     if as_json:
         print_json(standings.summary())

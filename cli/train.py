@@ -39,6 +39,7 @@ def train(
 
     Example: sparring train connect4 --seconds 60
     """
+    from ..games.registry import GAMES, may_import
     from ..training.config import resolve
     from ..training.experiment import Experiment
     from .train_progress import TrainingProgress
@@ -55,15 +56,18 @@ def train(
         experiment = Experiment.resume(resume, game, options=options, **layers)
     else:
         raise InputError("--resume goes on in the run's own folder, so it takes no --out.")
-    if workers and experiment.config.workers > 1:
-        notes.print("Training is one process, whatever --workers says. --threads gives it cores.")
+    if workers and experiment.config.workers > 1 and experiment.config.game.name in GAMES:
+        notes.print("A built-in game trains in one process. --threads gives it cores.")
 
     try:
         with TrainingProgress(experiment).shown() as display:
-            trained = experiment.run(display)
+            trained = experiment.run(display, find_workers=workers is None)
     except KeyboardInterrupt:
         if experiment.folder.settings_file.exists():
-            folder = as_argument(experiment.folder.path)
-            notes.print(f"Interrupted. To go on: sparring train --resume {folder}", soft_wrap=True)
+            folder, played = as_argument(experiment.folder.path), experiment.config.game
+            again = f"{played.name} " if may_import(played.name, played.options) else ""
+            notes.print(
+                f"Interrupted. To go on: sparring train {again}--resume {folder}", soft_wrap=True
+            )
         raise
     report(experiment, trained, as_json=as_json)

@@ -6,7 +6,11 @@ import typer
 
 GameName = Annotated[
     str | None,
-    typer.Argument(metavar="GAME", help="Such as connect4. A --config file may name it instead."),
+    typer.Argument(
+        metavar="GAME",
+        help="Such as connect4, gymnasium:ID, pettingzoo:ID or module:factory. "
+        "A --config file may name it instead.",
+    ),
 ]
 Seconds = Annotated[
     float | None, typer.Option(metavar="S", help="Stop after this time from the first move.")
@@ -19,7 +23,7 @@ Workers = Annotated[
     int | None,
     typer.Option(
         metavar="N",
-        help="The setting workers, which evaluate and tournament use. Training is one process.",
+        help="Processes that step a PettingZoo or Gymnasium game. By default, as many as help.",
     ),
 ]
 Device = Annotated[str | None, typer.Option(metavar="D", help="A torch device, such as cuda.")]

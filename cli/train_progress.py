@@ -67,6 +67,8 @@ class TrainingProgress(BatchHook):
             for tag, word in SHARES.items()
             if context.measured_at.get(tag)  # at step 0 it was of untrained weights
         ]
+        if context.measured_at.get("greedy_return"):
+            figures.append(f"return {context.metrics['greedy_return']:.4g}")
         line = ", ".join(figures)
         if notes.is_terminal:
             self._bar.update(

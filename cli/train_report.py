@@ -8,6 +8,10 @@ from typing import TYPE_CHECKING
 
 from ..agents.manager import Team
 from ..agents.random_agent import RandomAgent
+from ..games.env import Env
+from ..games.game import Rules
+from ..games.random_play import sample
+from ..games.registry import may_import
 from ..games.user_code import names_factory
 from ..training.config import Config
 from ..training.evaluation import evaluate
@@ -19,6 +23,10 @@ if TYPE_CHECKING:
     from ..training.trainer import Trained
 
 EPISODES_A_SEAT = 200
+SECONDS, SHARE = (
+    1.5,
+    0.05,
+)  # in a slow game, the most that those take: this, or this share of the run
 
 
 def report(experiment: Experiment, trained: "Trained", *, as_json: bool) -> None:
@@ -38,7 +46,7 @@ def report(experiment: Experiment, trained: "Trained", *, as_json: bool) -> None
         )
         return
 
-    lines = [*_work_done(trained), *_results(tallies, trained.env.horizon)]
+    lines = [*_work_done(trained), *_results(tallies, trained.env)]
     lines += ["", "Next:", *(f"  sparring {command}" for command in _next_commands(experiment))]
     results.print("\n".join(lines), soft_wrap=True)
 
@@ -62,23 +70,37 @@ def _work_done(trained: "Trained") -> Iterator[str]:
         yield f"The weights of step {trained.best_steps:,} beat the last, and will play."
 
 
-def _results(tallies: dict[int, Tally], horizon: int | None) -> Iterator[str]:
+def _results(tallies: dict[int, Tally], env: Env) -> Iterator[str]:
+    traits = env.game.traits
+    drawn = "drawn or cut at the horizon" if env.horizon else "drawn"
     for seat, tally in tallies.items():
-        drawn = "drawn or cut at the horizon" if horizon else "drawn"
-        yield (
-            f"Against random play from seat {seat}: "
-            f"{tally.wins} won, {tally.draws} {drawn}, {tally.losses} lost."
-        )
+        mean = f"a mean return of {tally.mean_return:.4g} in {tally.episodes} games"
+        counts = f"{tally.wins} won, {tally.draws} {drawn}, {tally.losses} lost"
+        if traits.players == 1:
+            yield f"Greedy play gets {mean}."
+        else:
+            scored = traits.zero_sum and traits.unit_returns
+            yield f"Against random play from seat {seat}: {counts if scored else mean}."
 
 
 def _next_commands(experiment: Experiment) -> Iterator[str]:
     config, folder = experiment.config, as_argument(experiment.folder.path)
+    named = f" --game {config.game.name}" * may_import(config.game.name, config.game.options)
     faces_a_learner = config.seat(1).trains or not config.seat(0).trains
-    yield f"play {folder}" + ("" if faces_a_learner else " --seat 1")
+    yield f"play {folder}{named}" + ("" if faces_a_learner else " --seat 1")
     if not any(names_factory(seat.kind) for seat in config.seats.values()):  # it isn't stored
-        yield f"evaluate {folder}"
+        yield f"evaluate {folder}{named}"
     if config.log.enabled:
         yield f"plot {folder}"
+
+
+def _episodes_a_seat(trained: "Trained") -> int:
+    game, counters = trained.env.game, trained.counters
+    if isinstance(game, Rules):
+        return EPISODES_A_SEAT
+    seconds, steps, _ = sample(game)
+    each = seconds * len(game.seats) * max(steps, counters.steps / max(1, counters.started))
+    return min(EPISODES_A_SEAT, max(2, int(max(SECONDS, SHARE * counters.seconds) / each)))
 
 
 def _against_random(config: Config, trained: "Trained") -> dict[int, Tally]:
@@ -90,7 +112,7 @@ def _against_random(config: Config, trained: "Trained") -> dict[int, Tally]:
         team,
         [random] if len(seats) > 1 else [],
         game=trained.env,
-        episodes=EPISODES_A_SEAT * len(seats),
+        episodes=_episodes_a_seat(trained) * len(seats),
         opening_moves=0,
     ).matches
     return {seat: match.by_seat[seat] for seat in learners}

@@ -1,9 +1,17 @@
+from .diagram import Diagram as Diagram
 from .env import Env as Env
 from .errors import IllegalMoveError as IllegalMoveError
 from .errors import InputError as InputError
 from .game import Game as Game
 from .game import Rules as Rules
+from .game import Symmetry as Symmetry
 from .game import Traits as Traits
+from .jit import kernel as kernel
+from .keys import below as below
+from .keys import choose as choose
+from .keys import fold as fold
+from .keys import mix as mix
+from .keys import uniform as uniform
 from .pettingzoo_views import aec_env as aec_env
 from .pettingzoo_views import parallel_env as parallel_env
 from .registry import make as make

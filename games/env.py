@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, Bools, Ints, Keys, State
-from .errors import InputError, whole_number
+from .errors import IllegalMoveError, InputError, whole_number
 from .game import Game, Outcome
 from .jit import kernel
 from .keys import episode_keys, fold_each
@@ -22,14 +22,18 @@ class Env(ABC):
     So the last observation of a truncated game can be read like any other.
     """
 
+    workers = 1  # processes to share slow games among, this one included; set it before first use
+
     def __init__(self, game: Game, *, batch: int, seed: int, horizon: int | None) -> None:
         self.game = game
         self.batch = whole_number("batch", batch, 1, LARGEST_BATCH)
         self.seed = whole_number("seed", seed, 0)
+        horizon = game.horizon if horizon is None else horizon
         self.horizon = None if horizon is None else whole_number("horizon", horizon, 1)
         self.done = np.ones(self.batch, bool)
         self.moves = np.zeros(self.batch, np.int64)  # steps since each game began
         self.episode_keys = np.zeros(self.batch, np.uint64)
+        self.lost = np.zeros(0, np.int64)  # the games that `set_state` had to start again
         self._started = 0
 
     @property
@@ -106,9 +110,37 @@ class Env(ABC):
         self.done[:], self.moves[:] = state["done"], state["moves"]
         self.episode_keys[:], self._started = state["episode_keys"], state["started"]
 
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        """How Jupyter shows the first few games."""
+        from .pictures import picture_of
+
+        return picture_of(self)
+
     def _check_seat(self, seat: int | None) -> None:
         if seat is not None and seat not in self.seats:
             raise InputError(f"Seats are 0 to {self.seats[-1]}, not {seat!r}.")
+
+    def _shaped_actions(self, actions: Array) -> Ints:
+        if actions.dtype.kind not in "iu":
+            raise IllegalMoveError(f"Actions must be whole numbers, not {actions.dtype}.")
+        actions = np.ascontiguousarray(actions, np.int64)  # one number becomes a batch of one
+        if actions.shape not in ((self.batch,), (self.batch, len(self.seats))):
+            raise InputError(
+                f"Expected actions of shape ({self.batch},) or ({self.batch}, {len(self.seats)}), "
+                f"not {actions.shape}."
+            )
+        return actions
+
+    def _illegal(self, action: int, game: int, seat: int) -> IllegalMoveError:
+        legal = np.flatnonzero(self.masks(seat)[game]).tolist()
+        why = "The game is over" if self.done[game] else "That seat is waiting"
+        allowed = (
+            f"Legal actions: {legal}"
+            if self.acting()[game, seat]
+            else f"{why}, so only NoOp ({legal[0]}) is legal"
+        )
+        where = f" of game {game}" if self.batch > 1 else ""
+        return IllegalMoveError(f"Action {action} is illegal for seat {seat}{where}. {allowed}.")
 
     def _rows(self, games: ArrayLike | None) -> Ints:
         if games is None:

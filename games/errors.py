@@ -13,11 +13,25 @@ class IllegalMoveError(InputError):
     """A move that the rules don't allow. The game is left as it was."""
 
 
+class ContractError(InputError):
+    """A game did what no game may. `part` is the part of `sparring check` that it fails."""
+
+    def __init__(self, part: str, message: str) -> None:
+        super().__init__(message)
+        self.part = part
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.part, str(self))
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that isn't one of `known`, with the nearest one that is."""
     names = list(known)
-    nearest = get_close_matches(name.lower(), names, n=1)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
+    lowered = {each.lower(): each for each in names}
+    nearest = get_close_matches(name.lower(), lowered, n=1)
+    hint = (
+        f"Did you mean {lowered[nearest[0]]!r}?" if nearest else f"Choose from: {', '.join(names)}."
+    )
     return InputError(f"Unknown {kind} {name!r}. {hint}")
 
 

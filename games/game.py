@@ -4,16 +4,20 @@ A *state* is a compact array that stands for a position. Buffers store states, a
 observations from them when they need to. A game with n moves has n + 1 actions: the last is NoOp.
 """
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints, Keys
 from .errors import InputError
+
+if TYPE_CHECKING:
+    from .env import Env
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +67,13 @@ class Outcome(NamedTuple):
     ended: Bools  # [N]: the episode ended on this step
 
 
+class Recipe(NamedTuple):
+    """What `make_game` takes."""
+
+    name: str
+    options: Mapping[str, Any]
+
+
 class Game(ABC):
     """All that an agent needs to know about a game."""
 
@@ -72,10 +83,21 @@ class Game(ABC):
     state_shape: tuple[int, ...]
     state_dtype: type[np.generic]
     options: Mapping[str, Any] = MappingProxyType({})  # `make(name, **options)` builds it again
+    horizon: int | None = None  # where episodes are cut by default, if they could go on for ever
+    seats_alike = True  # an observation means the same in every seat, so one network may serve all
 
     # Abilities that a game may lack.
     symmetries: tuple[Symmetry, ...] = ()  # without the identity
     lines: Lines | None = None
+    twin: "Rules | None" = None  # the built-in game that this one equals, down to its states
+
+    # For a native game or environment that a `module:factory` returned.
+    made_by: Recipe | None = None
+    template: "Env | None" = None
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.made_by or Recipe(self.name, self.options)
 
     @property
     def seats(self) -> range:
@@ -91,6 +113,10 @@ class Game(ABC):
     @abstractmethod
     def observation_shape(self, seat: int = 0) -> tuple[int, ...]: ...
 
+    def observation_bounds(self, seat: int = 0) -> tuple[Floats, Floats] | None:
+        """The least and the most that each entry can be, if the game says. Some may be infinite."""
+        return None
+
     @abstractmethod
     def observe(self, states: Array, seat: int | None = None) -> Array:
         """New observations `[N, *shape]`, as `seat` sees them: by default, the seat to move."""
@@ -103,6 +129,16 @@ class Game(ABC):
         """The name and options, which together tell one game from another."""
         options = ", ".join(f"{key}={value}" for key, value in self.options.items())
         return f"{self.name} ({options})" if options else self.name
+
+    def same_as(self, other: "Game") -> bool:
+        """Whether an agent for one of the two can play the other."""
+        first, second = self.twin or self, other.twin or other
+        return first.name == second.name and as_text(first.options) == as_text(second.options)
+
+
+def as_text(options: Mapping[str, Any]) -> str:
+    """The same for equal options, whatever their order, and after a trip through a checkpoint."""
+    return json.dumps(dict(options), sort_keys=True, default=str)
 
 
 class Rules(Game):

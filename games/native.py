@@ -7,7 +7,7 @@ import numpy as np
 
 from .arrays import Array, Bools, Ints, Keys, State
 from .env import Env
-from .errors import IllegalMoveError, InputError, unknown
+from .errors import InputError, unknown
 from .game import Outcome, Rules
 from .jit import kernel
 
@@ -84,33 +84,15 @@ class NativeEnv(Env):
 
     def _checked(self, actions: Array) -> Ints:
         """The movers' actions `[N]`, once every action is known to be legal."""
-        if actions.dtype.kind not in "iu":
-            raise IllegalMoveError(f"Actions must be whole numbers, not {actions.dtype}.")
-        actions = np.ascontiguousarray(actions, np.int64)  # one number becomes a batch of one
-        if actions.shape == (self.batch, len(self.seats)):
+        actions = self._shaped_actions(actions)
+        if actions.ndim == 2:
             for game, seat in np.argwhere(~self.acting() & (actions != self.game.noop())):
                 raise self._illegal(actions[game, seat], game, seat)
             actions = actions[np.arange(self.batch), self._movers]
-        elif actions.shape != (self.batch,):
-            raise InputError(
-                f"Expected actions of shape ({self.batch},) or ({self.batch}, {len(self.seats)}), "
-                f"not {actions.shape}."
-            )
         game = _first_illegal(self._masks, self.done, actions)
         if game >= 0:
             raise self._illegal(actions[game], game, self._movers[game])
         return actions
-
-    def _illegal(self, action: int, game: int, seat: int) -> IllegalMoveError:
-        legal = np.flatnonzero(self.masks(seat)[game]).tolist()
-        why = "The game is over" if self.done[game] else "That seat is waiting"
-        allowed = (
-            f"Legal actions: {legal}"
-            if self.acting()[game, seat]
-            else f"{why}, so only NoOp ({legal[0]}) is legal"
-        )
-        where = f" of game {game}" if self.batch > 1 else ""
-        return IllegalMoveError(f"Action {action} is illegal for seat {seat}{where}. {allowed}.")
 
 
 @kernel

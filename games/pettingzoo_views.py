@@ -34,6 +34,7 @@ class _View:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise unknown("render mode", str(render_mode), RENDER_MODES)
         self.game, self.noop, self.render_mode = game, noop, render_mode
+        horizon = game.horizon if horizon is None else horizon
         self.horizon = None if horizon is None else whole_number("horizon", horizon, 1)
         self.metadata = {
             "name": game.name,

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from .errors import InputError, unknown
@@ -16,15 +17,19 @@ def names_factory(name: str) -> bool:
     return FACTORY.fullmatch(name) is not None
 
 
-def import_factory(name: str) -> Callable[..., Any]:
+def import_users(module_name: str, name: str) -> ModuleType:
     """Runs the user's code, so `name` must come from the user, and never from a run folder."""
-    module_name, _, function = name.partition(":")
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)  # last, so that a stray file can't stand in for a library
     try:
-        module = import_module(module_name)
+        return import_module(module_name)
     except ModuleNotFoundError as error:
         raise InputError(f"Can't import {name}: there is no module {error.name!r}.") from None
+
+
+def import_factory(name: str) -> Callable[..., Any]:
+    module_name, _, function = name.partition(":")
+    module = import_users(module_name, name)
     functions: dict[str, Callable[..., Any]] = {
         key: value for key, value in vars(module).items() if callable(value)
     }

@@ -10,6 +10,8 @@ from .grading import grade as grade
 from .hooks import BatchHook as BatchHook
 from .hooks import Hook as Hook
 from .hooks import MultiAgentHook as MultiAgentHook
+from .league import League as League
+from .league_settings import LeagueSettings as LeagueSettings
 from .log_settings import LogSettings as LogSettings
 from .logs import log_hooks as log_hooks
 from .loop import run as run

@@ -8,20 +8,20 @@ from typing import Any, overload
 import yaml
 
 from ..agents.builtin import is_builtin
-from ..agents.loading import names_a_run
+from ..agents.loading import names_a_run, stored_options
 from ..agents.presets import USUAL_SECONDS, budget_seconds, preset
 from ..agents.run_folders import newest_run
 from ..agents.settings import DQNSettings
 from ..games.errors import InputError, unknown
-from ..games.game import Game, Rules
-from ..games.registry import GAMES, make_game
+from ..games.game import Game, as_text
+from ..games.registry import GAMES, check_game_name, make_game, may_import
 from ..games.user_code import names_factory
 from .config_builders import build_env, build_manager, build_provider, build_stop
 from .config_checks import find_faults, is_examined
 from .config_files import Unquoted
 from .config_keys import meaning
 from .config_layers import Entry, blame, from_file, from_override, from_tree, validated
-from .config_tree import DQN, Config, GameSettings, SeatSettings
+from .config_tree import LEARNERS, Config, GameSettings, SeatSettings
 
 __all__ = [
     "Config",
@@ -65,9 +65,9 @@ def resolve(
     if stored is not None:
         entries = _resumed(stored, entries) + entries
     if isinstance(game, Game):
-        entries = from_tree({"game": dict(game.options)}, "GAME") + entries
-    rules = _game(entries)
-    entries += from_tree({"game": dict(rules.options)}, "GAME")
+        entries = _options_of(game) + entries
+    rules = _game(entries, game if isinstance(game, Game) else None)
+    entries += _options_of(rules)
     entries = [_pinned(entry, rules) for entry in entries]
     if stored is None:
         entries = _preset(rules, entries) + entries
@@ -76,7 +76,8 @@ def resolve(
     for seat in map(str, config.seats):
         own = [each for each in entries if not {*each.key[2:3]} & {*SeatSettings.model_fields}]
         validated(DQNSettings, own, ("agent",), ("seats", seat))
-    for key, problem in find_faults(config, rules):
+    typed = [entry.key for entry in entries if entry.source == "--set"]
+    for key, problem in find_faults(config, rules, typed):
         raise blame(entries, key, problem)
     if config.limits.unlimited:
         config = config.updated({"limits": {"seconds": USUAL_SECONDS}})
@@ -90,7 +91,8 @@ def resolve_game(
     files: Files = (),
     overrides: Sequence[str] | None = (),
     platform: str | None = None,
-) -> Rules: ...
+    agents: Sequence[str] = (),
+) -> Game: ...
 @overload
 def resolve_game(
     game: None,
@@ -98,16 +100,23 @@ def resolve_game(
     files: Files = (),
     overrides: Sequence[str] | None = (),
     platform: str | None = None,
-) -> Rules | None: ...
+    agents: Sequence[str] = (),
+) -> Game | None: ...
 def resolve_game(
     game: str | None,
     *,
     files: Files = (),
     overrides: Sequence[str] | None = (),
     platform: str | None = None,
-) -> Rules | None:
-    """Just the game with its options, or None if nothing speaks of one."""
+    agents: Sequence[str] = (),
+) -> Game | None:
+    """Just the game with its options, or None if nothing speaks of one.
+
+    If a run among `agents` plays that game, and it isn't built in, it gets the run's options.
+    """
     entries = _given(game, files, overrides, platform)
+    if names := [str(entry.value) for entry in entries if entry.key == ("game", "name")]:
+        entries = from_tree({"game": dict(stored_options(agents, names[-1]))}, "The run") + entries
     return _game(entries) if any(entry.within("game") for entry in entries) else None
 
 
@@ -122,7 +131,7 @@ def _given(
     written = [entry for file in files or () for entry in from_file(Path(file))]
     typed = [entry for override in overrides or () for entry in from_override(override)]
     chosen = [] if platform is None else _profile(platform, written + typed)
-    name = game.name if isinstance(game, Game) else game
+    name = game.recipe.name if isinstance(game, Game) else game
     return written + chosen + typed + (from_tree({"game": name}, "GAME") if name else [])
 
 
@@ -158,8 +167,14 @@ def _resumed(stored: Path, given: list[Entry]) -> list[Entry]:
     counted = {("limits", name) for name in COUNTED_LIMITS}
     dropped = {("debug",), ("platforms",), *(counted if changed & counted else ())}
     kept = [entry for entry in from_file(stored) if not any(entry.within(*key) for key in dropped)]
+    game = validated(GameSettings, kept, ("game",))
+    if ("game", "name") not in changed and may_import(game.name, game.options):
+        raise InputError(
+            f"The run names {game.name!r}, and a run folder never causes an import. "
+            f"To allow it, name the game again: sparring train {game.name} --resume ..."
+        )
     for entry in (entry for entry in kept if entry.key not in changed and _may_import(entry)):
-        value = ",".join(_agent_names(entry)) or entry.value
+        value = ",".join(_agent_names(entry))
         raise InputError(
             f"The run names {value!r}, and a run folder never causes an import. "
             f"To allow it, add: --set {'.'.join(entry.key)}={value}"
@@ -168,8 +183,6 @@ def _resumed(stored: Path, given: list[Entry]) -> list[Entry]:
 
 
 def _may_import(entry: Entry) -> bool:
-    if entry.key == ("game", "name"):
-        return str(entry.value) not in GAMES
     return any(names_factory(name) and not is_builtin(name) for name in _agent_names(entry))
 
 
@@ -187,7 +200,9 @@ def _pinned(entry: Entry, game: Game) -> Entry:
     def pin(name: str) -> str:
         if name == "latest" and (run := newest_run(game)):
             return str(run.resolve())
-        stays = name == DQN or entry.within("log")  # an opponent's name is the tag of its curves
+        stays = name in LEARNERS or entry.within(
+            "log"
+        )  # an opponent's name is the tag of its curves
         return str(Path(name).resolve()) if names_a_run(name) and not stays else name
 
     names = _agent_names(entry)
@@ -196,18 +211,31 @@ def _pinned(entry: Entry, game: Game) -> Entry:
     return entry._replace(value=pinned if isinstance(entry.value, list) else pinned[0])
 
 
-def _game(entries: list[Entry]) -> Rules:
+def _options_of(game: Game) -> list[Entry]:
+    """Whole, since an option may be of any type."""
+    return [Entry(("game", key), value, "GAME") for key, value in game.recipe.options.items()]
+
+
+def _game(entries: list[Entry], built: Game | None = None) -> Game:
+    """A game that is already `built` stays, since its name may be one from a run folder."""
     names = [entry for entry in entries if entry.key == ("game", "name")]
     if not names:
         raise InputError("Name a game, such as connect4.")
     game = validated(GameSettings, entries, ("game",))
-    rules = make_game(game.name)
+    if not built:
+        check_game_name(game.name)
     if names[-1].source == "GAME" and names[1:] and names[-2].value != game.name:
         raise InputError(f"{names[-2].source}: the game is {names[-2].value}, not {game.name}.")
+    if built and as_text(built.recipe.options) == as_text(game.options):
+        return built
+    if built and may_import(game.name, game.options):
+        raise InputError(f"To change the options of {game.name}, give it by name.")
     try:
-        return make_game(game.name, **game.options) if game.options else rules
+        return make_game(game.name, **game.options)
     except InputError as error:
         named = [word for word in re.findall(r"[\w-]+", str(error)) if word in game.options]
+        if not (game.options and (named or game.name in GAMES)):
+            raise
         option, problem = [*named, *game.options][0], str(error)
         if option in Config.model_fields:
             problem = f"isn't an option of the game. Did you mean {option!r}, outside `game`?"

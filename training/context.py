@@ -26,6 +26,7 @@ class Context:
     metrics: dict[str, float] = field(default_factory=dict)
     # For a metric that is measured only now and then: the step at which it last was.
     measured_at: dict[str, int] = field(default_factory=dict)
+    to_log: dict[str, float] = field(default_factory=dict)  # what a hook wants among the curves
     worker: int = 0
     seat: int | None = None  # set for the hooks of a `MultiAgentHook`
     state_requests: list[Callable[[State], None]] = field(default_factory=list, repr=False)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..agents.agent import Agent, Choices, Turns
 from ..agents.builtin import builtin_name, is_builtin
-from ..agents.loading import load
+from ..agents.loading import load, stored_options
 from ..agents.manager import MultiAgentManager
 from ..games.env import Env
 from ..games.errors import InputError
@@ -27,8 +27,7 @@ Venue: TypeAlias = Game | Env | str
 
 def gather(players: Sequence[Player], game: Venue | None = None) -> list[Entrant]:
     """A named agent for each player. Without `game`, the first that implies one decides."""
-    rules = make_game(game) if isinstance(game, str) else game
-    rules = rules.game if isinstance(rules, Env) else rules
+    rules = game_at(game, players)
     players = list(players)
     for place, player in enumerate(players):
         if rules is None and not _plays_any_game(player):
@@ -37,9 +36,17 @@ def gather(players: Sequence[Player], game: Venue | None = None) -> list[Entrant
 
     entrants = [_enter(player, rules) for player in players]
     for name, agent in entrants:
-        if rules and agent.game.describe() != rules.describe():
+        if rules and not agent.game.same_as(rules):
             raise InputError(f"{name} plays {agent.game.describe()}, not {rules.describe()}.")
     return entrants
+
+
+def game_at(venue: Venue | None, players: Sequence[Player]) -> Game | None:
+    """A name stands for the game with the options that a run among `players` had."""
+    if isinstance(venue, str):
+        runs = [player for player in players if isinstance(player, str | PathLike)]
+        return make_game(venue, **stored_options(runs, venue))
+    return venue.game if isinstance(venue, Env) else venue
 
 
 def numbered(entrants: Sequence[Entrant]) -> list[Entrant]:

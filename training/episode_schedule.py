@@ -5,7 +5,7 @@ from time import perf_counter
 
 import numpy as np
 
-from ..games.arrays import Bools, State
+from ..games.arrays import Bools, Ints, State
 from ..games.game import Outcome
 from ..games.keys import episode_keys
 from .context import Context
@@ -30,6 +30,20 @@ class EpisodeSchedule:
         if not len(games):
             return None
         index = np.array(self._indexes[counters.started : counters.started + len(games)])
+        starts = self._start(games, index)
+        counters.started += len(games)
+        if manager.learners:
+            manager.episodes_trained += len(games)
+        return starts
+
+    def restart_lost(self) -> Starts | None:
+        """After a resume: start again the episodes whose games couldn't be restored."""
+        lost = self._context.env.lost
+        games = lost[self.playing[lost].argsort()]
+        return self._start(games, self.playing[games]) if len(games) else None
+
+    def _start(self, games: Ints, index: Ints) -> Starts:
+        env, manager = self._context.env, self._context.manager
         manager.start(games)
         luck, options = index, None
         if self._provider:
@@ -43,9 +57,6 @@ class EpisodeSchedule:
         env.reset(games, keys=episode_keys(env.seed, luck + self._key_offset), options=options)
         self.playing[games], self._moves[games], self._returns[games] = index, 0, 0
         self._began[games] = perf_counter()
-        counters.started += len(games)
-        if manager.learners:
-            manager.episodes_trained += len(games)
         return Starts(index=index, games=games)
 
     def count_step(self, acting: Bools, outcome: Outcome) -> Episodes | None:

@@ -9,7 +9,7 @@ from ..games.env import Env
 from ..games.errors import InputError, unknown
 from ..games.game import Game
 from ..games.in_a_row import InARow
-from .entrants import Entrant, Player, Venue, gather, numbered
+from .entrants import Entrant, Player, Venue, game_at, gather, numbered
 from .episode_files import check_files, write_log, write_transitions
 from .episodes import LARGEST_SHARE, Progress, check_episodes
 from .hooks import AnyHook
@@ -48,7 +48,7 @@ class Evaluation:
 
 
 def usual_opponents(game: Game) -> list[str]:
-    if isinstance(game, InARow):
+    if isinstance(game.twin or game, InARow):
         return ["random", "heuristic", "minimax:4"]
     return ["random"] if game.traits.players > 1 else []
 
@@ -77,8 +77,9 @@ def evaluate(
     """
     if isinstance(against, str | Entrant) or not isinstance(against, Sequence):
         against = [against]
-    player, *opponents = gather([agent, *against], game)
-    rules = player.agent.game
+    named = game_at(game, [agent, *against])
+    player, *opponents = gather([agent, *against], named)
+    rules = named or player.agent.game
     if opponents and rules.traits.players == 1:
         raise InputError(f"{rules.name} is a game for one, so it takes no opponent.")
     opponents = numbered(opponents or gather(usual_opponents(rules), rules))

@@ -38,11 +38,12 @@ class Experiment:
         experiment._is_new = False
         return experiment
 
-    def run(self, *hooks: AnyHook) -> "Trained":
+    def run(self, *hooks: AnyHook, find_workers: bool = False) -> "Trained":
         """Train to the limits. Ctrl-C and SIGTERM save, and then raise `KeyboardInterrupt`.
 
         Checkpoints hold the state of `hooks`, so a resumed run needs the same ones. A `BatchHook`
-        without state may come and go.
+        without state may come and go. With `find_workers`, a slow PettingZoo or Gymnasium game is
+        spread over the run's cores, which a script must do under `if __name__ == "__main__":`.
         """
         interrupts = Interrupts()
         with interrupts.caught(), self._started() if self._is_new else self.folder.locked():
@@ -50,7 +51,9 @@ class Experiment:
             # Only now, with the folder resumable, is it time for torch's slow import.
             from .trainer import train
 
-            return train(self.config, self.folder, saved, hooks, interrupts)
+            return train(
+                self.config, self.folder, saved, hooks, interrupts, find_workers=find_workers
+            )
 
     @contextmanager
     def _started(self) -> Iterator[None]:

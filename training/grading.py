@@ -126,7 +126,7 @@ def grade(
     `compute_action`, asked for the positions in order. `progress` hears how many are done.
     """
     agent = agent.as_agent() if isinstance(agent, MultiAgentManager) else agent
-    game = solvable(agent.game)
+    game = solvable(agent.game.twin or agent.game)
     if positions is None:
         positions = standard_positions(game)
     elif not isinstance(positions, Positions):

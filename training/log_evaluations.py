@@ -7,9 +7,10 @@ import numpy as np
 from ..agents.manager import MultiAgentManager, Team
 from ..agents.random_agent import RandomAgent
 from ..games.env import Env
-from ..games.game import Rules
+from ..games.game import Game, Rules
 from ..games.in_a_row import InARow
 from ..games.positions_sets import ready_positions
+from ..games.random_play import sample
 from .entrants import gather
 from .evaluation import evaluate
 from .grading import grade
@@ -17,7 +18,14 @@ from .log_settings import LogSettings
 from .scores import Match
 
 NATIVE_EPISODES, OTHER_EPISODES = 64, 16
+OTHER_STEPS = 2000  # fewer episodes where they would add up to more than this
 LONGEST_EPISODE = 1000  # where the run has no horizon: a greedy agent may go in circles for ever
+
+
+def _usual_episodes(game: Game) -> int:
+    if isinstance(game, Rules):
+        return NATIVE_EPISODES
+    return min(OTHER_EPISODES, max(2, int(OTHER_STEPS / sample(game).episode_steps)))
 
 
 class Examiner:
@@ -26,7 +34,7 @@ class Examiner:
     def __init__(
         self, manager: MultiAgentManager, env: Env, settings: LogSettings, seed: int
     ) -> None:
-        game, native = env.game, isinstance(env.game, Rules)
+        game = env.game
         learning = [seat for seat in env.seats if manager.agents[seat] in manager.learners]
         self._seats = learning or list(env.seats)
         # A fixed seat's results are left out, so something quick sits in for it.
@@ -34,15 +42,13 @@ class Examiner:
             [manager.agents[s] if s in self._seats else RandomAgent(game) for s in env.seats]
         )
         self._settings, self._seed = settings, seed
-        self._episodes = max(
-            len(env.seats), settings.episodes or (NATIVE_EPISODES if native else OTHER_EPISODES)
-        )
+        self._episodes = max(len(env.seats), settings.episodes or _usual_episodes(game))
         self._venue = env.like(batch=1)
         self._venue.horizon = env.horizon or LONGEST_EPISODE
-        usual = ["random", "heuristic"] if isinstance(game, InARow) else ["random"]
+        usual = ["random", "heuristic"] if isinstance(game.twin or game, InARow) else ["random"]
         names = usual if settings.opponents is None else settings.opponents
         self._opponents = gather(names, game) if len(env.seats) > 1 else []
-        self._positions = ready_positions(game) if settings.grade else None
+        self._positions = ready_positions(game.twin or game) if settings.grade else None
 
     def examine(self) -> tuple[dict[str, float], int]:
         """The figures by tag, and how many moves were chosen to get them."""

@@ -61,6 +61,8 @@ class LogCurves(BatchHook):
         figures = self._training_figures(context) if steps >= self._next_point else {}
         if steps >= self._next_examination:
             figures |= self._examine(context)
+        figures |= context.to_log
+        context.to_log.clear()
         if figures:
             self._write(context, figures)
 

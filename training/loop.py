@@ -85,6 +85,8 @@ class _Run:
         if resume is not None:
             self.set_state(resume)
         hooks.call("pre_experiment")
+        if resume is not None and (starts := schedule.restart_lost()):
+            hooks.call("pre_episode", starts)
         began = time.perf_counter() - counters.seconds
 
         while not self.stop.reached(context):

@@ -14,6 +14,7 @@ from ..games.env import Env
 from ..games.errors import InputError, whole_number
 from ..games.game import Game, Rules
 from ..games.keys import choose, episode_keys, fold
+from ..games.random_play import sample
 from ..games.registry import make
 from .episodes import LARGEST_SHARE, Lineup, Progress, play_lineups
 from .hooks import AnyHook
@@ -25,6 +26,7 @@ USUAL_OPENING, LONGEST_OPENING = 4, 200
 TRIES = 1000  # for an opening that doesn't end the game
 OPENING_SALT = 1 << 62  # apart from the agents' seeds, which fold the same keys
 GUEST = "agent"
+OUTSIDE_BATCH = 64  # each such game is an object of its own, and may take long to build
 
 
 class Pairing(Provider):
@@ -39,10 +41,9 @@ class Pairing(Provider):
         seed: int,
         batch: int = LARGEST_SHARE,
     ) -> None:
-        if not isinstance(game, Env | Rules):
-            raise InputError(f"Matches at {game.name} need an environment as `game`.")
         env = game if isinstance(game, Env) else make(game)
-        self.env = env.like(batch=min(episodes, whole_number("batch", batch, 1)), seed=seed)
+        most = episodes if isinstance(env.game, Rules) else min(episodes, OUTSIDE_BATCH)
+        self.env = env.like(batch=min(most, whole_number("batch", batch, 1)), seed=seed)
         self.episodes, self._players = episodes, len(env.seats)
         self.opening_moves = _opening_length(env, opening_moves)
         firsts = np.arange(0, episodes, self._players)
@@ -89,15 +90,18 @@ class Pairing(Provider):
 
 
 def _opening_length(env: Env, asked: int | None) -> int:
-    game, usual, most = env.game, 0, LONGEST_OPENING
+    game, usual, most = env.game.twin or env.game, 0, LONGEST_OPENING
     if game.traits.turn_order == "simultaneous":
         most = 0
     elif isinstance(game, Rules):
         longest = min(game.longest_game, env.horizon or game.longest_game)
         most = min(most, longest - 1)
         usual = min(USUAL_OPENING, longest // 5) if game.traits.players > 1 else 0
+    elif game.traits.players > 1 and not game.traits.chance:  # which would vary the games itself
+        steps = min(sample(game).episode_steps, env.horizon or LONGEST_OPENING)
+        usual = min(USUAL_OPENING, int(steps) // 5)
     return whole_number(
-        f"--opening-moves in {game.name}", usual if asked is None else asked, 0, most
+        f"--opening-moves in {env.game.name}", usual if asked is None else asked, 0, most
     )
 
 
@@ -122,8 +126,8 @@ def _openings(env: Env, episodes: Ints, length: int) -> Ints:
 
 def _quiet_moves(env: Env) -> Bools:
     """The legal moves, less the proven wins and losses if there are others."""
-    masks = env.masks()
-    if not isinstance(env.game, Rules):
+    masks, game = env.masks(), env.game.twin or env.game
+    if not isinstance(game, Rules):
         return masks
-    quiet = masks & (np.abs(env.game.proven(env.states())) != 1)
+    quiet = masks & (np.abs(game.proven(env.states())) != 1)
     return np.where(quiet.any(axis=1, keepdims=True), quiet, masks)

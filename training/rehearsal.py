@@ -9,6 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from ..games.env import Env
 from ..games.errors import InputError
+from ..games.game import Rules
+from ..games.random_play import sample
 from .best_weights import clearly_better
 from .config import Config, build_manager, build_provider
 from .context import Context
@@ -16,6 +18,7 @@ from .loop import run
 from .stops import StopCondition
 
 LARGEST_BATCH, MOST_ROUNDS = 64, 100
+SECONDS, SHORT_HORIZON = 0.2, 25
 
 
 @contextmanager
@@ -36,6 +39,10 @@ def tuned_process(config: Config) -> Iterator[None]:
 def rehearse(config: Config, env: Env) -> None:
     """Compile or load the run's kernels, by training other agents for a moment."""
     stage = env.like(batch=min(env.batch, LARGEST_BATCH))
+    if not isinstance(env.game, Rules):  # its steps may be slow, and its episodes long
+        affordable = int(SECONDS / MOST_ROUNDS / sample(env.game).step_seconds)
+        stage = env.like(batch=max(1, min(stage.batch, affordable)))
+        stage.horizon = min(env.horizon or SHORT_HORIZON, SHORT_HORIZON)
     understudies = build_manager(config, stage)
     run(understudies, stage, _OnceAllHaveLearned(), provider=build_provider(config), train=True)
     clearly_better(understudies.as_agent(), understudies.as_agent(), stage, 2)

@@ -10,7 +10,7 @@ import numpy as np
 from ..games.env import Env
 from ..games.errors import InputError
 from ..games.game import Game
-from .entrants import Player, Venue, gather, numbered
+from .entrants import Player, Venue, game_at, gather, numbered
 from .episodes import Progress, check_episodes
 from .pairing import Pairing
 from .ratings import Rating, fit_ratings
@@ -60,8 +60,9 @@ def round_robin(
         raise InputError(f"A tournament takes from 2 to {MOST_PLAYERS} agents.")
     pairs = list(combinations(range(len(players)), 2))
     episodes = check_episodes(episodes, len(pairs))
-    names, agents = zip(*numbered(gather(players, game)), strict=True)
-    rules = agents[0].game
+    named = game_at(game, players)
+    names, agents = zip(*numbered(gather(players, named)), strict=True)
+    rules = named or agents[0].game
     if rules.traits.players != 2:
         raise InputError(f"A tournament needs a game for two, which {rules.name} is not.")
     pairing = Pairing(game if isinstance(game, Env) else rules, episodes, opening_moves, seed=seed)

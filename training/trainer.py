@@ -9,6 +9,8 @@ from ..agents.run_folders import RunFolder
 from ..games.arrays import State
 from ..games.env import Env
 from ..games.errors import InputError
+from ..games.outside import OutsideGame
+from ..games.random_play import sample
 from .best_weights import KeepBest, as_they_were
 from .checkpoint_hook import SaveCheckpoints
 from .config import Config, as_yaml, build_env, build_manager, build_provider, build_stop
@@ -16,12 +18,15 @@ from .context import Context, Counters
 from .debug_checks import DebugChecks
 from .hooks import AnyHook
 from .interrupts import Interrupts
+from .league import League
 from .logs import LogCurves
 from .loop import run
+from .providers import CombinedProvider
 from .rehearsal import rehearse, tuned_process
 from .stored_settings import write_settings
 
 SECONDS_A_CONTEST = 15  # of training, at least, so that a short run spends little on contests
+SLOW_STEP, SECONDS_A_WORKER = 1e-4, 0.002  # a move, and a worker's share of a step, worth a message
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,13 +47,21 @@ def train(
     saved: Mapping[str, State] | None,
     hooks: Sequence[AnyHook],
     interrupts: Interrupts,
+    *,
+    find_workers: bool = False,
 ) -> Trained:
     """Go on from `saved`, the parts of a checkpoint, or start afresh. `folder` must be locked."""
     if saved is not None and "run" not in saved:
         raise InputError(f"The last checkpoint in {folder.path} has only weights, not a run.")
     with tuned_process(config):
         env = build_env(config)
-        manager = build_manager(config, env)
+        if isinstance(env.game, OutsideGame):
+            env.workers = _helpful_workers(config, env) if find_workers else config.workers
+        manager, provider = build_manager(config, env), build_provider(config)
+        league = League(manager, config.league, seed=config.seed) if config.league.share else None
+        if league:
+            manager = league.manager
+            provider = CombinedProvider(league.provider, *([provider] if provider else []))
         if saved and _is_over(config, saved, manager, env):
             counters = Counters(**saved["run"]["counters"])
             return _trained(manager, env, counters, saved.get("best", saved["weights"]), True)
@@ -61,16 +74,25 @@ def train(
             manager,
             env,
             build_stop(config),
+            *([league] if league else []),
             *([log] if config.log.enabled else []),
             keeper,
             *hooks,
             *([DebugChecks()] if config.debug else []),
             SaveCheckpoints(folder, config.checkpoints, keeper, interrupts),
-            provider=build_provider(config),
+            provider=provider,
             train=True,
             resume=saved["run"] if saved else None,
         )
         return _trained(manager, env, counters, keeper.earlier, False)
+
+
+def _helpful_workers(config: Config, env: Env) -> int:
+    """They change how fast a run goes, but not what it plays."""
+    seconds = sample(env.game).step_seconds
+    if config.workers > 1 or config.debug or seconds < SLOW_STEP:
+        return config.workers
+    return max(1, min(config.threads, int(seconds * env.batch / SECONDS_A_WORKER)))
 
 
 def _is_over(
