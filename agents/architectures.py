@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from ..games.game import Game, Lines
 from .features import LineFeatures
+from .normalising import InputRange, ReturnScale
 from .settings import NetworkSettings
 
 
@@ -17,7 +18,10 @@ def build_network(game: Game, settings: NetworkSettings, seat: int = 0) -> nn.Mo
     shape = game.observation_shape(seat)
     if settings.features and game.lines:
         return LineNetwork(game.lines, shape, settings)
-    return PlainNetwork(math.prod(shape), game.action_count(seat), settings.hidden)
+    sizes = math.prod(shape), game.action_count(seat), settings.hidden
+    if settings.normalise:
+        return NormalisedNetwork(*sizes, unit_returns=game.traits.unit_returns)
+    return PlainNetwork(*sizes)
 
 
 class Trunk(nn.Module):
@@ -51,6 +55,21 @@ class PlainNetwork(nn.Module):
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.trunk(observations.flatten(1))
         return outputs[:, :1], outputs[:, 1:]
+
+
+class NormalisedNetwork(PlainNetwork):
+    """Takes observations of any scale, and gives returns of any scale unless `unit_returns`."""
+
+    def __init__(
+        self, inputs: int, actions: int, hidden: Sequence[int], *, unit_returns: bool
+    ) -> None:
+        super().__init__(inputs, actions, hidden)
+        self.inputs = InputRange(inputs)
+        self.returns = None if unit_returns else ReturnScale(self.trunk.last)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = super().forward(self.inputs(observations.flatten(1)))
+        return self.returns(*outputs) if self.returns else outputs
 
 
 class LineNetwork(nn.Module):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from ..games.arrays import Array, Bools, Floats, State
+from ..games.arrays import Array, Bools, Floats, Ints, State
 from .explorers import DivergedError
 from .networks import QNetwork
 
@@ -21,6 +21,7 @@ class Update(NamedTuple):
     weights: Floats
     rate: float
     seed: int  # for layers such as dropout
+    sources: Ints | None = None  # [N, 2]: each row's buffer and serial, if its error is wanted
 
 
 class Descent:
@@ -30,8 +31,8 @@ class Descent:
         self.network, self._loss, self._weight_decay = network, loss, weight_decay
         self._moments: dict[str, list[Tensor]] = {}  # by parameter: two averages and a step count
 
-    def step(self, update: Update) -> dict[str, float]:
-        """Make the update, and return its loss and its mean value."""
+    def step(self, update: Update) -> tuple[dict[str, float], Floats | None]:
+        """Make the update. Returns its loss and mean value, and the rows' errors if wanted."""
         observations, masks, targets, weights = map(self.network.tensor, update[:4])
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(update.seed)
@@ -40,14 +41,24 @@ class Descent:
                 values = torch.where(masks, self.network(observations, masks, rough=True), 0)
             finally:
                 self.network.eval()
+        mean_value = (values.detach() * weights).sum() / weights.sum()
+        if return_scale := self.network.return_scale:
+            known = weights > 0
+            scale = return_scale.after(targets[known], values.detach()[known])
+            values, targets = values / scale.unit, targets / scale.unit
         loss = (self._loss(values, targets) * weights).sum() / len(values)
         if not loss.isfinite():
             raise DivergedError
         self.network.zero_grad()
         loss.backward()
         self._apply_gradients(update.rate)
-        mean_value = (values.detach() * weights).sum() / weights.sum()
-        return {"loss": loss.item(), "value": mean_value.item()}
+        if return_scale:
+            return_scale.change(scale)
+        figures = {"loss": loss.item(), "value": mean_value.item()}
+        if update.sources is None:
+            return figures, None
+        errors = ((values.detach() - targets).abs() * weights).sum(1) / weights.sum(1)
+        return figures, errors.cpu().numpy()
 
     def get_state(self) -> State:
         return {name: [it.cpu().numpy() for it in each] for name, each in self._moments.items()}

@@ -1,8 +1,10 @@
 """The dueling DQN agent: a learner, an explorer and a replay buffer."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -12,13 +14,16 @@ from ..games.errors import InputError
 from ..games.game import Game
 from .agent import Agent, Choices, LearningAgent, Turns
 from .architectures import build_network
-from .explorers import EpsilonGreedy, greedy
+from .explorers import build_explorer, greedy
 from .learner import Learner
 from .networks import QNetwork
 from .presets import preset
+from .priorities import PrioritisedBuffer
 from .replay import ReplayBuffer
 from .settings import DQNSettings
 from .trajectories import Trajectories
+
+LARGEST_WEIGHT = 8  # of a row whose rivals played their best moves by sheer luck
 
 
 class DQNAgent(LearningAgent):
@@ -29,6 +34,8 @@ class DQNAgent(LearningAgent):
     buffer. `seat` matters only in a game whose seats have different spaces. With
     `background`, it learns on a second thread while it plays.
     """
+
+    patience = 32
 
     def __init__(
         self,
@@ -57,9 +64,8 @@ class DQNAgent(LearningAgent):
             if share
             else self._new_learner(module, device, background)
         )
-        self.explorer = EpsilonGreedy(self.game, self.settings.explorer, seed=seed)
-        columns = self.learner.estimator.columns(self.game.action_count(seat))
-        self.buffer = ReplayBuffer(self.game, self.settings.buffer_size, seat=seat, extra=columns)
+        self.explorer = build_explorer(self.game, self.settings.explorer, seed=seed)
+        self.buffer = self._new_buffer()
         self.learner.buffers.append(self.buffer)
         self._rival: QNetwork | None = None
 
@@ -70,26 +76,35 @@ class DQNAgent(LearningAgent):
     def act(self, turns: Turns) -> Choices:
         if turns.learning:
             values, lost = self.learner.estimator.appraise(turns, self._rival)
-            return Choices(self.explorer.choose(turns, values, lost), values)
-        values = self.network.values(turns.states, turns.masks)
-        if turns.explore:
-            return Choices(self.explorer.choose(turns, values), values)
-        return Choices(greedy(values, turns.masks), values)
+        else:
+            values, lost = self.network.values(turns.states, turns.masks), None
+            if not turns.explore:
+                return Choices(greedy(values, turns.masks), values)
+        in_units = values / self.network.unit
+        actions = self.explorer.choose(turns, in_units, lost)
+        if turns.learning and self.settings.greedy_rivals:
+            return Choices(actions, values, self.explorer.weights(turns, in_units, actions, lost))
+        return Choices(actions, values)
 
     def meet(self, rival: Agent | None) -> None:
         self._rival = rival.network if isinstance(rival, DQNAgent) and rival.train else None
         self.learner.begin()
 
     def remember(self, trajectories: Trajectories, own: Bools) -> None:
-        rows, actions = trajectories.by_seat(own), self.game.action_count(self.seat)
+        if not self.settings.greedy_rivals:
+            trajectories = replace(trajectories, weights=np.ones_like(trajectories.weights))
+        rows, actions = trajectories.by_seat(own), self.network.actions
+        weights = trajectories.weights[rows].clip(max=LARGEST_WEIGHT)
+        # Where a rival then explored, the trajectory breaks off, and that row gets no target.
         self.buffer.add(
             states=trajectories.states[rows],
             masks=trajectories.masks[rows, :actions],
             actions=trajectories.actions[rows],
             rewards=trajectories.rewards[rows],
-            terminal=trajectories.terminal[rows],
-            last=trajectories.last[rows],
-            **self.learner.estimator.annotate(trajectories, rows, actions),
+            terminal=trajectories.terminal[rows] & (weights > 0),
+            last=trajectories.last[rows] | (weights == 0),
+            weights=weights[:, None],
+            **self.learner.estimator.annotate(trajectories, rows, actions, self._rival),
         )
 
     def learn(self, moves: int, progress: float) -> None:
@@ -97,7 +112,7 @@ class DQNAgent(LearningAgent):
         self.learner.learn(moves, progress)
 
     def metrics(self) -> Mapping[str, float]:
-        return self.learner.metrics | {"epsilon": self.explorer.epsilon}
+        return self.learner.metrics | self.explorer.metrics()
 
     def get_state(self) -> State:
         # Of the agents that share a learner, the one that made it keeps it.
@@ -119,6 +134,15 @@ class DQNAgent(LearningAgent):
         features = asked.network.features and module is None
         return preset(self.game, features=features, look_ahead=asked.fast.look_ahead).agent
 
+    def _new_buffer(self) -> ReplayBuffer:
+        settings, size = self.settings, self.settings.buffer_size
+        extra = self.learner.estimator.columns(self.game.action_count(self.seat))
+        if settings.greedy_rivals:
+            extra["weights"] = 1
+        if settings.replay.prioritised:
+            return PrioritisedBuffer(self.game, size, settings.replay, seat=self.seat, extra=extra)
+        return ReplayBuffer(self.game, size, seat=self.seat, extra=extra)
+
     def _new_learner(self, module: nn.Module | None, device: str, background: bool) -> Learner:
         settings, built_in = self.settings.network, module is None
         # torch's layers draw their first weights from its global generator, so borrow that.
@@ -135,9 +159,18 @@ class DQNAgent(LearningAgent):
         return Learner(network, self.settings, seed=self.seed, background=background)
 
     def _learner_of(self, other: "DQNAgent", module: nn.Module | None) -> Learner:
-        if module is not None or other.game.describe() != self.game.describe():
+        if module is not None or not other.game.same_as(self.game):
             raise InputError("An agent that shares a network takes the other's game and module.")
+        if _spaces(self.game, self.seat) != _spaces(self.game, other.seat):
+            raise InputError(
+                f"Seats {other.seat} and {self.seat} have different spaces, "
+                "so they can't share a network."
+            )
         for name, value in self.settings:
             if name not in ("explorer", "buffer_size") and value != getattr(other.settings, name):
                 raise InputError(f"Agents that share a network must agree on the setting {name!r}.")
         return other.learner
+
+
+def _spaces(game: Game, seat: int) -> tuple[tuple[int, ...], int]:
+    return game.observation_shape(seat), game.action_count(seat)

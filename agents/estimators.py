@@ -1,7 +1,7 @@
 """Estimators turn experience into targets. Here are their interface and the textbook one."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from torch import Tensor
@@ -15,6 +15,9 @@ from .replay import ReplayBuffer
 from .settings import DQNSettings
 from .trajectories import Trajectories
 
+# A move that looks this much worse than the best was exploration: it says nothing of earlier ones.
+CLEARLY_WORSE = 0.1  # in the network's unit of value
+
 
 class Lesson(NamedTuple):
     """Positions, and what their actions' values should be. A weight of 0 means no target."""
@@ -23,6 +26,14 @@ class Lesson(NamedTuple):
     masks: Bools
     targets: Floats  # [N, actions]
     weights: Floats  # [N, actions]
+
+    @classmethod
+    def of_moves(cls, buffer: ReplayBuffer, rows: Ints, returns: Floats) -> Self:
+        """With a target for just the move that each of `rows` played."""
+        masks, played = buffer["masks"][rows], (np.arange(len(rows)), buffer["actions"][rows])
+        targets, weights = np.zeros((2, *masks.shape), np.float32)
+        targets[played], weights[played] = returns, 1
+        return cls(buffer["states"][rows], masks, targets, weights)
 
 
 class Appraisal(NamedTuple):
@@ -44,16 +55,18 @@ class Estimator(ABC):
         """The values of moves in training. `rival` values the other seat's turns in a duel."""
         return Appraisal(self.network.values(turns.states, turns.masks, rough=True))
 
-    def annotate(self, trajectories: Trajectories, rows: Ints, actions: int) -> dict[str, Array]:
+    def annotate(
+        self, trajectories: Trajectories, rows: Ints, actions: int, rival: QNetwork | None
+    ) -> dict[str, Array]:
         """Its columns for `rows` of games that have just finished."""
         return {}
 
     @abstractmethod
     def lesson(self, buffer: ReplayBuffer, rows: Ints) -> Lesson: ...
 
-    @abstractmethod
     def loss(self, values: Tensor, targets: Tensor) -> Tensor:
-        """The loss of each entry."""
+        """The loss of each entry. The squared error is least at the mean, however rare a prize."""
+        return functional.mse_loss(values, targets, reduction="none")
 
     def after_update(self, updates: int) -> None:  # noqa: B027
         """Called with the number of updates so far."""
@@ -78,12 +91,8 @@ class TextbookEstimator(Estimator):
         following = batch.next_states, batch.next_masks
         next_values = self.target_network.values(*following)
         ranking = self.network.values(*following) if settings.double else next_values
-        each = np.arange(len(rows))
-        bootstrap = next_values[each, greedy(ranking, batch.next_masks)]
-        targets, weights = np.zeros((2, *batch.masks.shape), np.float32)
-        targets[each, batch.actions] = batch.rewards + batch.discounts * bootstrap
-        weights[each, batch.actions] = 1
-        return Lesson(batch.states, batch.masks, targets, weights)
+        bootstrap = next_values[np.arange(len(rows)), greedy(ranking, batch.next_masks)]
+        return Lesson.of_moves(buffer, rows, batch.rewards + batch.discounts * bootstrap)
 
     def loss(self, values: Tensor, targets: Tensor) -> Tensor:
         return functional.huber_loss(values, targets, reduction="none")

@@ -1,15 +1,18 @@
-"""Choosing moves from values: greedily, or with masked epsilon-greedy exploration."""
+"""Choosing moves from values: greedily, or with epsilon-greedy or softmax exploration."""
+
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ..games.arrays import Bools, Floats, Ints, State
-from ..games.game import Game, Rules
+from ..games.arrays import Array, Bools, Floats, Ints, Keys, State
+from ..games.game import Game
 from ..games.keys import choose, fold, uniform
 from .agent import Turns
 from .settings import ExplorerSettings
 
 # Salts for the draws that are made from one key.
-OPENING_LENGTH, WHETHER, WHICH = -1, 1, 2
+HAS_OPENING, OPENING_LENGTH, WHETHER, WHICH, SOFTMAX = -2, -1, 1, 2, 3
+USUAL_GAME = 40  # moves, for the openings of a game that doesn't say how long it can be
 
 
 class DivergedError(ArithmeticError):
@@ -33,22 +36,21 @@ def greedy(values: Floats, masks: Bools) -> Ints:
     return actions
 
 
-class EpsilonGreedy:
-    """Plays a uniformly random legal move with probability epsilon, and otherwise the best one."""
+class Explorer(ABC):
+    """Plays some moves uniformly at random: an opening's, and a share `epsilon` of the others."""
 
     def __init__(self, game: Game, settings: ExplorerSettings, *, seed: int = 0) -> None:
         self._settings, self._seed = settings, seed
-        longest_game = game.longest_game if isinstance(game, Rules) else 0
+        longest_game = getattr(game, "longest_game", USUAL_GAME)
         self._longest_opening = round(settings.opening * longest_game)
         self._moves, self._progress = 0, 0.0
 
     @property
     def epsilon(self) -> float:
-        start, end, steps = self._settings.start, self._settings.end, self._settings.steps
-        done = min(1.0, self._moves / steps) if steps else self._progress
-        if self._settings.schedule == "exponential":
-            return float(start * (end / start) ** done)
-        return start + (end - start) * done
+        return 0.0
+
+    def metrics(self) -> dict[str, float]:
+        return {"epsilon": self.epsilon}
 
     def advance(self, moves: int, progress: float) -> None:
         self._moves, self._progress = self._moves + moves, progress
@@ -58,15 +60,22 @@ class EpsilonGreedy:
 
         An opening's moves avoid nothing, so that the agent meets the positions that people reach.
         """
-        keys, candidates = fold(turns.keys, self._seed), turns.masks
-        opening = self._in_opening(turns)
-        if lost is not None:
-            hopeful = candidates & (opening[:, None] | ~lost)
-            candidates = np.where(hopeful.any(axis=1, keepdims=True), hopeful, candidates)
-        at_random = uniform(fold(keys, WHETHER)) < self._rates(turns, opening)
+        keys = fold(turns.keys, self._seed)
+        rates, candidates = self._random_moves(turns, lost)
         return np.where(
-            at_random, choose(candidates, fold(keys, WHICH)), greedy(values, turns.masks)
+            uniform(fold(keys, WHETHER)) < rates,
+            choose(candidates, fold(keys, WHICH)),
+            self._by_value(values, turns.masks, keys),
         )
+
+    def weights(
+        self, turns: Turns, values: Floats, actions: Ints, lost: Bools | None = None
+    ) -> Floats:
+        """The importance weights `[N]` under which the chosen `actions` look like greedy play."""
+        best, (rates, candidates) = greedy(values, turns.masks), self._random_moves(turns, lost)
+        by_luck = candidates[np.arange(len(best)), best] / candidates.sum(axis=1)
+        chances = rates * by_luck + (1 - rates) * self._chance_of_best(values, turns.masks)
+        return np.divide(1, chances, out=np.zeros(len(best), np.float32), where=actions == best)
 
     def get_state(self) -> State:
         return {"moves": self._moves, "progress": self._progress}
@@ -74,15 +83,85 @@ class EpsilonGreedy:
     def set_state(self, state: State) -> None:
         self._moves, self._progress = state["moves"], state["progress"]
 
+    @abstractmethod
+    def _by_value(self, values: Floats, masks: Bools, keys: Keys) -> Ints:
+        """The moves that aren't uniformly random."""
+
+    @abstractmethod
+    def _chance_of_best(self, values: Floats, masks: Bools) -> Array | float:
+        """How often `_by_value` plays the greedy move."""
+
+    def _scheduled(self, start: float, end: float) -> float:
+        steps = self._settings.steps
+        done = min(1.0, self._moves / steps) if steps else self._progress
+        if self._settings.schedule == "exponential":
+            return float(start * (end / start) ** done)
+        return start + (end - start) * done
+
+    def _random_moves(self, turns: Turns, lost: Bools | None) -> tuple[Floats, Bools]:
+        """The chance `[N]` of a random move, and the moves `[N, actions]` that it may be."""
+        opening, candidates = self._in_opening(turns), turns.masks
+        rates = np.where(opening, 1, self.epsilon).astype(np.float32)
+        if turns.epsilon is not None:
+            rates = np.where(np.isnan(turns.epsilon), rates, turns.epsilon)
+        if lost is not None:
+            hopeful = candidates & (opening[:, None] | ~lost)
+            candidates = np.where(hopeful.any(axis=1, keepdims=True), hopeful, candidates)
+        return rates, candidates
+
     def _in_opening(self, turns: Turns) -> Bools:
         if not turns.learning or turns.episode_keys is None or turns.moves is None:
             return np.zeros(len(turns), bool)
         # The length comes from the episode alone, so that the seats agree on it.
         draws = uniform(fold(turns.episode_keys, OPENING_LENGTH))
+        if self._settings.openings < 1:
+            draws *= uniform(fold(turns.episode_keys, HAS_OPENING)) < self._settings.openings
         return turns.moves + 1 <= draws * (self._longest_opening + 1)
 
-    def _rates(self, turns: Turns, opening: Bools) -> Floats:
-        rates = np.where(opening, 1, self.epsilon).astype(np.float32)
-        if turns.epsilon is not None:
-            rates = np.where(np.isnan(turns.epsilon), rates, turns.epsilon)
-        return rates
+
+class EpsilonGreedy(Explorer):
+    """Plays a uniformly random legal move with probability epsilon, and otherwise the best one."""
+
+    @property
+    def epsilon(self) -> float:
+        return self._scheduled(self._settings.start, self._settings.end)
+
+    def _by_value(self, values: Floats, masks: Bools, keys: Keys) -> Ints:
+        return greedy(values, masks)
+
+    def _chance_of_best(self, values: Floats, masks: Bools) -> float:
+        return 1
+
+
+class Softmax(Explorer):
+    """Draws a legal move with odds of exp(value / temperature)."""
+
+    @property
+    def temperature(self) -> float:
+        return self._scheduled(self._settings.start_temperature, self._settings.end_temperature)
+
+    def metrics(self) -> dict[str, float]:
+        return super().metrics() | {"temperature": self.temperature}
+
+    def _by_value(self, values: Floats, masks: Bools, keys: Keys) -> Ints:
+        totals = self._odds(values, masks).cumsum(axis=1)
+        draws = uniform(fold(keys, SOFTMAX))[:, None] * totals[:, -1:]
+        actions: Ints = (totals > draws).argmax(axis=1)
+        return actions
+
+    def _chance_of_best(self, values: Floats, masks: Bools) -> Array:
+        chances: Array = 1 / self._odds(values, masks).sum(axis=1)
+        return chances
+
+    def _odds(self, values: Floats, masks: Bools) -> Array:
+        """1 for the best move and 0 for illegal ones, however large the values are."""
+        best = np.take_along_axis(values, greedy(values, masks)[:, None], axis=1)
+        gaps = np.where(masks, 0, np.inf)
+        np.subtract(best, values, out=gaps, where=masks & (values < best), dtype=np.float64)
+        odds: Array = np.exp(-gaps / self.temperature)
+        return odds
+
+
+def build_explorer(game: Game, settings: ExplorerSettings, *, seed: int = 0) -> Explorer:
+    kind = Softmax if settings.kind == "softmax" else EpsilonGreedy
+    return kind(game, settings, seed=seed)

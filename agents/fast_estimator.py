@@ -1,20 +1,16 @@
 """The fast estimator: lambda-returns, worked out once when a game ends, with no target network."""
 
 import numpy as np
-from torch import Tensor
-from torch.nn import functional
 
 from ..games.arrays import Array, Bools, Floats, Ints
 from ..games.game import Rules
 from ..games.jit import kernel
 from .agent import Turns
-from .estimators import Appraisal, Estimator, Lesson
+from .estimators import CLEARLY_WORSE, Appraisal, Estimator, Lesson
 from .networks import QNetwork
 from .replay import ReplayBuffer
 from .trajectories import Trajectories
 
-# A move that looked this much worse than the best was exploration: it says nothing of earlier ones.
-CLEARLY_WORSE = 0.1
 UNPLAYED_WEIGHT = 0.5
 
 
@@ -40,22 +36,23 @@ class FastEstimator(Estimator):
             values[open_moves] = self._values_after(game, turns, open_moves, rival)
         return Appraisal(values, lost)
 
-    def annotate(self, trajectories: Trajectories, rows: Ints, actions: int) -> dict[str, Array]:
+    def annotate(
+        self, trajectories: Trajectories, rows: Ints, actions: int, rival: QNetwork | None
+    ) -> dict[str, Array]:
         masks, values = trajectories.masks, trajectories.values.copy()
-        final = rows[trajectories.actions[rows] == actions - 1]
-        values[final, :actions] = self.network.values(
-            trajectories.states[final], masks[final, :actions]
-        )
+        if len(cut := np.flatnonzero(trajectories.last & ~trajectories.terminal)):
+            self._value_final_positions(trajectories, cut, np.isin(cut, rows), rival, values)
         returns = lambda_returns(
             trajectories.games,
             trajectories.seats,
             masks,
             values,
             trajectories.actions,
-            trajectories.rewards,
+            np.where(trajectories.weights > 0, trajectories.rewards, np.float32(np.nan)),
             trajectories.terminal,
             self.settings.discount,
             self.settings.fast.trace,
+            CLEARLY_WORSE * self.network.unit,
             self.network.game.traits.duel,
         )
         targets = np.full((len(rows), actions), np.nan, np.float32)
@@ -72,8 +69,21 @@ class FastEstimator(Estimator):
         targets[~known] = 0
         return Lesson(buffer["states"][rows], buffer["masks"][rows], targets, weights)
 
-    def loss(self, values: Tensor, targets: Tensor) -> Tensor:
-        return functional.mse_loss(values, targets, reduction="none")
+    def _value_final_positions(
+        self,
+        trajectories: Trajectories,
+        cut: Ints,
+        own: Bools,
+        rival: QNetwork | None,
+        values: Floats,
+    ) -> None:
+        """Fill in `values` for the rows `cut`, at which the seats' trajectories break off."""
+        valuers = [(self.network, cut[own])]
+        if rival and self.network.game.traits.duel:
+            valuers.append((rival, cut[~own]))
+        for network, rows in valuers:
+            masks = trajectories.masks[rows, : network.actions]
+            values[rows, : network.actions] = network.values(trajectories.states[rows], masks)
 
     def _rules_to_look_ahead(self) -> Rules | None:
         game = self.network.game
@@ -104,6 +114,7 @@ def lambda_returns(
     terminal: Bools,
     discount: float,
     trace: float,
+    tolerance: float,
     duel: bool,
 ) -> Floats:
     """The return `[R]` of each row's move, for its seat. NaN where nothing follows to tell it."""
@@ -127,6 +138,6 @@ def lambda_returns(
             if masks[row, action]:
                 best = np.maximum(best, values[row, action])  # keeps NaN: a seat that doesn't learn
         worth[seat] = best
-        if not np.isnan(returns[row] + best) and values[row, actions[row]] >= best - CLEARLY_WORSE:
+        if not np.isnan(returns[row] + best) and values[row, actions[row]] >= best - tolerance:
             worth[seat] += trace * (returns[row] - best)
     return returns

@@ -8,15 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ..games.arrays import Array, State
+from ..games.arrays import Array, Floats, Ints, State
 from .descent import Descent, Update
 from .estimators import Estimator, Lesson, TextbookEstimator
 from .fast_estimator import FastEstimator
 from .networks import QNetwork
+from .priorities import PrioritisedBuffer
 from .replay import ReplayBuffer
 from .settings import DQNSettings
+from .traced_estimator import TracedEstimator
 
-ESTIMATORS: dict[str, type[Estimator]] = {"fast": FastEstimator, "textbook": TextbookEstimator}
+ESTIMATORS: dict[str, type[Estimator]] = {
+    "fast": FastEstimator,
+    "traced": TracedEstimator,
+    "textbook": TextbookEstimator,
+}
 GENTLE_UPDATES = 20  # at first, over which the learning rate rises
 LOWEST_RATE = 0.02  # of the learning rate, at the end of annealing
 SMOOTHING = 0.05  # of the reported loss and value
@@ -28,6 +34,8 @@ _BACKGROUND = ThreadPoolExecutor(1, "learner", torch.set_flush_denormal, (True,)
 class _Result(NamedTuple):
     figures: dict[str, float]
     weights: list[Array]  # after the update, if they were made on a copy of the network
+    sources: Ints | None = None  # as in `Update`
+    errors: Floats | None = None
 
 
 class Learner:
@@ -103,7 +111,7 @@ class Learner:
         return vars(self) | {"_under_way": deque()}
 
     def _next_update(self, buffers: list[ReplayBuffer], progress: float) -> Update:
-        settings, lesson = self.settings, self._sample(buffers)
+        settings, (lesson, sources) = self.settings, self._sample(buffers, progress)
         observations = self.network.game.observe(lesson.states)
         if settings.symmetries:
             self._turn_at_random(observations, lesson.masks, lesson.targets, lesson.weights)
@@ -111,17 +119,24 @@ class Learner:
         falling = max(LOWEST_RATE, (1 - progress) / settings.anneal) if settings.anneal else 1
         rate = settings.learning_rate * min(1, rising, falling)
         seed = int(self._generator.integers(2**63))
-        return Update(observations, lesson.masks, lesson.targets, lesson.weights, rate, seed)
+        return Update(observations, *lesson[1:], rate, seed, sources)
 
-    def _sample(self, buffers: list[ReplayBuffer]) -> Lesson:
-        """One batch, with the buffers' rows interleaved."""
+    def _sample(self, buffers: list[ReplayBuffer], progress: float) -> tuple[Lesson, Ints | None]:
+        """One batch, shared evenly among the buffers, and the sources of prioritised rows."""
         size = self.settings.batch_size
         shares = np.bincount((np.arange(size) + self.updates) % len(buffers))
-        lessons = [
-            self.estimator.lesson(buffer, buffer.draw(share, self._generator))
-            for buffer, share in zip(buffers, shares, strict=False)
-        ]
-        return Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
+        lessons, sources = [], []
+        for buffer, share in zip(buffers, shares, strict=False):
+            rows = buffer.draw(share, self._generator)
+            lessons.append(self.estimator.lesson(buffer, rows))
+            weights = buffer.weights(rows)
+            if isinstance(buffer, PrioritisedBuffer):
+                weights = weights * buffer.corrections(rows, progress)
+                place = np.full(share, self.buffers.index(buffer))
+                sources.append(np.column_stack([place, buffer.serials(rows)]))
+            lessons[-1].weights[:] *= weights[:, None]
+        lesson = Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
+        return lesson, np.concatenate(sources) if sources else None
 
     def _turn_at_random(self, observations: Array, *by_action: Array) -> None:
         symmetries = self.network.game.symmetries
@@ -134,9 +149,10 @@ class Learner:
                 array[rows] = array[rows][:, symmetry.actions]
 
     def _make(self, update: Update) -> _Result:
-        figures = self._descent.step(update)
+        figures, errors = self._descent.step(update)
         weights = self._descent.network.weights() if self._trains_a_copy else []
-        return _Result(figures, [each.cpu().numpy().copy() for each in weights])
+        copies = [each.cpu().numpy().copy() for each in weights]
+        return _Result(figures, copies, update.sources, errors)
 
     def _take(self, result: _Result) -> None:
         """Let an update reach the network that plays."""
@@ -146,6 +162,11 @@ class Learner:
                 share = 1 / min(self.settings.averaging, self.updates)
                 average.lerp_(self.network.tensor(latest), share)
         self.estimator.after_update(self.updates)
+        if result.sources is not None and result.errors is not None:
+            for place, buffer in enumerate(self.buffers):
+                if isinstance(buffer, PrioritisedBuffer):
+                    own = result.sources[:, 0] == place
+                    buffer.reprioritise(result.sources[own, 1], result.errors[own])
         for name, figure in result.figures.items():
             smoothed = self.metrics.get(name, figure)
             self.metrics[name] = smoothed + SMOOTHING * (figure - smoothed)

@@ -56,7 +56,8 @@ class MultiAgentManager:
         self._lineup = np.tile(self._usual_lineup, (env.batch, 1))
         self._epsilon = np.full(self._lineup.shape, np.nan, np.float32)
         self._openings = np.full((env.batch, 0), FREE_MOVE)
-        self._recorder = Recorder(env) if self._learners else None
+        patience = max((learner.patience for learner in self.learners), default=None)
+        self._recorder = Recorder(env, patience) if patience else None
         self._moves = dict.fromkeys(self._learners, 0)
         for learner in self._learners.values():
             learner.meet(self._rival_of(learner))
@@ -109,7 +110,7 @@ class MultiAgentManager:
         """After a step: pass finished games to the learners, and let them train."""
         if not self._recorder:
             return
-        if finished := self._recorder.record(env, outcome, self._lineup):
+        if finished := self._recorder.record(env, outcome, self._lineup, self.act):
             for place, learner in self._learners.items():
                 if (own := finished.agents == place).any():
                     learner.remember(finished, own)
@@ -145,7 +146,7 @@ class MultiAgentManager:
                 f"but the manager has {len(self.agents)} agents."
             )
         for agent in self.pool:
-            if agent.game.describe() != env.game.describe():
+            if not agent.game.same_as(env.game):
                 raise InputError(
                     f"An agent for {agent.game.describe()} can't play {env.game.describe()}."
                 )
@@ -198,6 +199,7 @@ class MultiAgentManager:
                 masks=turns.masks,
                 actions=actions,
                 values=values if learning else None,
+                weights=choices.weights,
             )
         return actions
 

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from ..games.arrays import Array, Bools, Floats, State
 from ..games.errors import InputError
 from ..games.game import Game
+from .architectures import NormalisedNetwork
+from .normalising import ReturnScale
 
 LARGEST_BATCH = 1024  # positions in one pass; more would only spill out of the cache
 SMALLEST_HALVED = 256  # fewer positions than this are quicker in float32
@@ -48,9 +50,20 @@ class QNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.game, self.module, self.bounded = game, module, bounded
-        self.mixed_precision = mixed_precision
+        self.actions = game.action_count(seat)
+        # bfloat16 would round observations and returns before they are brought to scale.
+        self.mixed_precision = mixed_precision and not isinstance(module, NormalisedNetwork)
         self.eval()
         self._check_sizes(seat)
+
+    @property
+    def return_scale(self) -> ReturnScale | None:
+        return self.module.returns if isinstance(self.module, NormalisedNetwork) else None
+
+    @property
+    def unit(self) -> float:
+        """The size of a usual difference between returns: 1, unless the network measures it."""
+        return scale.unit.item() if (scale := self.return_scale) else 1.0
 
     def forward(self, observations: Tensor, masks: Tensor, *, rough: bool = False) -> Tensor:
         """Q `[N, actions]`. The entries of illegal actions mean nothing."""
@@ -109,7 +122,7 @@ class QNetwork(nn.Module):
 
     def _check_sizes(self, seat: int) -> None:
         self.move_to("cpu")
-        shape, actions = (2, *self.game.observation_shape(seat)), self.game.action_count(seat)
+        shape, actions = (2, *self.game.observation_shape(seat)), self.actions
         try:
             with torch.no_grad():
                 outputs = self.module(torch.zeros(shape))

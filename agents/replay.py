@@ -78,20 +78,30 @@ class ReplayBuffer:
                 raise InputError(f"The buffer takes {name!r} of shape {shape}, not {found}.")
         places = np.arange(self._written, self._written + count)[-self.capacity :]
         rows = places % self.capacity
-        self.samplable -= int(self._has_target(rows[rows < len(self)]).sum())
+        self.samplable -= int(self.has_target(rows[rows < len(self)]).sum())
         for name, column in self._columns.items():
             column[rows] = columns[name][-self.capacity :]
         self._written += count
-        self.samplable += int(self._has_target(rows).sum())
+        self.samplable += int(self.has_target(rows).sum())
 
     def draw(self, count: int, generator: np.random.Generator) -> Ints:
-        """Row numbers `[count]`, uniformly and with replacement."""
+        """Row numbers `[count]`, with replacement."""
         if not self.samplable:
             raise InputError("The buffer has no transition to sample yet.")
-        rows = generator.integers(len(self), size=count)
-        while len(again := np.flatnonzero(~self._has_target(rows))):
-            rows[again] = generator.integers(len(self), size=len(again))
+        rows = self._propose(count, generator)
+        while len(again := np.flatnonzero(~self.has_target(rows))):
+            rows[again] = self._propose(len(again), generator)
         return rows
+
+    def has_target(self, rows: Ints) -> Bools:
+        known: Bools = self._columns["terminal"][rows] | ~self._columns["last"][rows]
+        return known
+
+    def weights(self, rows: Ints) -> Floats:
+        """How much each of `rows` counts: its column `weights` if there is one, or else 1."""
+        if "weights" in self._columns:
+            return self._columns["weights"][rows, 0]
+        return np.ones(len(rows), np.float32)
 
     def transitions(self, rows: Ints, *, steps: int = 1, discount: float = 1.0) -> Transitions:
         """From each of `rows` to the position `steps` later, or to the end of its trajectory."""
@@ -100,7 +110,7 @@ class ReplayBuffer:
         terminal = np.zeros(len(rows), bool)
         ahead = rows
         for _ in range(steps):
-            going = ~terminal & self._has_target(ahead)
+            going = ~terminal & self.has_target(ahead)
             rewards += going * discounts * self["rewards"][ahead]
             discounts[going] *= discount
             terminal |= going & self["terminal"][ahead]
@@ -125,11 +135,12 @@ class ReplayBuffer:
             raise InputError(
                 f"A stored buffer of {rows:,} rows doesn't fit a capacity of {self.capacity:,}."
             )
+        for name in self._columns.keys() - state["columns"].keys():
+            raise InputError(f"The stored buffer has no {name!r}, which these settings need.")
         self._written = state["written"]
         for name in self._columns:
             self[name][:] = state["columns"][name]
-        self.samplable = int(self._has_target(np.arange(len(self))).sum())
+        self.samplable = int(self.has_target(np.arange(len(self))).sum())
 
-    def _has_target(self, rows: Ints) -> Bools:
-        known: Bools = self._columns["terminal"][rows] | ~self._columns["last"][rows]
-        return known
+    def _propose(self, count: int, generator: np.random.Generator) -> Ints:
+        return generator.integers(len(self), size=count)

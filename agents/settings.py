@@ -9,6 +9,7 @@ from ..games.errors import InputError, unknown
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=10**12)]
+Temperature = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 
 class Settings(BaseModel):
@@ -46,21 +47,31 @@ class NetworkSettings(Settings):
     """The width of the layer that looks at each move in turn."""
     features: bool = True
     """Describe the board by its lines and threats, where the game has lines."""
+    normalise: bool = False
+    """Without features, fit the network to the range of the observations and returns it meets."""
     mixed_precision: bool = True
-    """Train in bfloat16 on hardware that has instructions for it. Play is always in float32."""
+    """Train in bfloat16 where the hardware has it, unless `normalise` is on. Play never does."""
 
 
 class ExplorerSettings(Settings):
+    kind: Literal["epsilon-greedy", "softmax"] = "epsilon-greedy"
+    """Make some moves at random, or draw every move with odds that rise with its value."""
     start: Share = 0.2
     """Epsilon, the share of random moves, at first."""
     end: Share = 0.2
     """Epsilon once the schedule is over."""
+    start_temperature: Temperature = 0.3
+    """At first, softmax plays a move e times less often for being this much worse."""
+    end_temperature: Temperature = 0.03
+    """The temperature once the schedule is over. Both count in `normalise`'s unit of value."""
     schedule: Literal["linear", "exponential"] = "linear"
-    """Whether epsilon changes by equal amounts or by equal factors."""
+    """Whether epsilon or the temperature changes by equal amounts or by equal factors."""
     steps: Count | None = None
     """The agent's own moves that the schedule takes. By default it takes the whole run."""
     opening: Share = 0.2
-    """A training game starts with random moves, for up to this share of the longest game."""
+    """An opening is random moves, for up to this share of the longest game, or of 40 moves."""
+    openings: Share = 1.0
+    """The share of training games that start with an opening."""
 
     @model_validator(mode="after")
     def _check_factors(self) -> Self:
@@ -76,6 +87,13 @@ class FastSettings(Settings):
     """While training, value each move by the position after it, and by what the rules prove."""
 
 
+class TracedSettings(Settings):
+    steps: Annotated[int, Field(ge=1, le=100)] = 3
+    """The most moves of the agent's own that a target follows."""
+    trace: Share = 0.8
+    """Lambda: how much less each further move counts."""
+
+
 class TextbookSettings(Settings):
     steps: Annotated[int, Field(ge=1, le=100)] = 1
     """The agent's moves whose rewards a target adds up before it bootstraps."""
@@ -85,17 +103,32 @@ class TextbookSettings(Settings):
     """Updates between copies to the target network."""
 
 
+class ReplaySettings(Settings):
+    prioritised: bool = False
+    """Draw rows more often the larger their last error was, and weigh them less to make up."""
+    alpha: Share = 0.6
+    """A row's priority is its error to this power. At 0 all rows are equally likely."""
+    beta: Share = 0.4
+    """How fully the weights make up for the priorities at first. It rises to 1 over the run."""
+
+
 class DQNSettings(Settings):
     network: NetworkSettings = NetworkSettings()
     """The built-in network."""
     explorer: ExplorerSettings = ExplorerSettings()
-    """Masked epsilon-greedy exploration."""
-    estimator: Literal["fast", "textbook"] = "fast"
-    """How targets are made: lambda-returns when a game ends, or n steps and a target network."""
+    """Exploration, always among the legal moves."""
+    estimator: Literal["fast", "traced", "textbook"] = "fast"
+    """Targets: lambda-returns made when a game ends or at each draw, or n steps as in textbooks."""
     fast: FastSettings = FastSettings()
     """Used by the fast estimator."""
+    traced: TracedSettings = TracedSettings()
+    """Used by the traced estimator."""
     textbook: TextbookSettings = TextbookSettings()
     """Used by the textbook estimator."""
+    replay: ReplaySettings = ReplaySettings()
+    """How rows are drawn from the buffer."""
+    greedy_rivals: bool = False
+    """Value moves against the other learners' best replies, and not against their exploration."""
     discount: Share = 0.995
     """What a reward is worth for each move that it lies ahead."""
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.006

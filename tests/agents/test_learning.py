@@ -18,8 +18,9 @@ TEXTBOOK = {
     "double": {"estimator": "textbook", "textbook": {"target_every": 5}},
     "single": {"estimator": "textbook", "textbook": {"target_every": 5, "double": False}},
 }
+TRACED = {"traced": {"estimator": "traced"}}
 N_STEPS = {"three steps": {"estimator": "textbook", "textbook": {"target_every": 5, "steps": 3}}}
-ESTIMATORS = FAST | TEXTBOOK | N_STEPS
+ESTIMATORS = FAST | TRACED | TEXTBOOK | N_STEPS
 
 # Seat 0 wins by way of an extra turn, and loses if it gives seat 1 one.
 EXTRA_TURNS = {
@@ -91,7 +92,7 @@ def test_rewards_are_discounted_by_the_moves_before_them(estimator):
     assert values(agent, *nodes) == about(0, -0.5, 1, 2)
 
 
-@pytest.mark.parametrize("estimator", FAST | TEXTBOOK)
+@pytest.mark.parametrize("estimator", FAST | TRACED | TEXTBOOK)
 def test_values_are_those_of_the_best_legal_move_and_not_of_exploration(estimator):
     nodes = {"a": (0, ("b",), (END, -0.75)), "b": (0, (END, -1.5), None, (END, -0.5))}
     game = GraphGame(nodes, players=1)
@@ -113,7 +114,7 @@ def test_a_time_limit_bootstraps_and_an_ending_doesnt(estimator, after, worth):
 def test_a_time_limit_is_no_ending_for_the_seat_that_waits_either(estimator):
     game = GraphGame({"a": (0, ("b", 0.5, 0)), "b": (1, ("a", 0, -0.25))})
     agent = learner(game, estimator, discount=0.5)
-    train(game, agent, agent, horizon=3)
+    train(game, agent, agent, horizon=2)
     assert values(agent, "a") + values(agent, "b") == about(1, -0.5)
 
 

@@ -6,7 +6,6 @@ from graph_game import END, GraphGame, random_game
 
 from sparring.agents import Choices, MultiAgentManager, RandomAgent
 from sparring.agents.agent import LearningAgent
-from sparring.agents.trajectories import LONGEST_PIECE
 from sparring.games import InputError, make, make_game
 from sparring.games.notation import parse_moves
 from sparring.training import StopAfterNEpisodes, StopAfterNSteps, run
@@ -131,10 +130,18 @@ def test_rewards_are_routed_right_in_any_game(seed):
 
 
 def test_a_time_limit_is_no_ending_and_keeps_the_final_position():
-    env = make("connect4", horizon=3)
-    first, second = listen(env, script=[3, 4, 5])
-    assert first.heard == [(0, ((3, 0, False), (5, 0, False)))]
-    assert second.heard == [(1, ((4, 0, False), (env.game.noop(), 0, False)))]
+    env = make(GraphGame({"a": (0, ("a", 1))}, players=1), horizon=2)
+    (agent,) = listen(env)
+    assert agent.heard == [(0, ((0, 1, False), (0, 1, False), (env.game.noop(), 0, False)))]
+
+
+def test_past_a_time_limit_a_copy_plays_on_to_the_waiting_seats_turn():
+    env, log = make("connect4", horizon=3), Log()
+    first, second = listen(env, log, script=[3, 4, 5, 6])
+    assert first.heard == [(0, ((3, 0, False), (5, 0, False), (env.game.noop(), 0, False)))]
+    assert second.heard == [(1, ((4, 0, False), (6, 0, False)))]
+    assert log.actions(0) == [3, 4, 5]
+    assert (env.states() == env.game.position([3, 4, 5])).all()
 
 
 def test_a_win_on_the_time_limit_is_an_ending():
@@ -143,10 +150,14 @@ def test_a_win_on_the_time_limit_is_an_ending():
 
 
 def test_an_endless_episode_is_handed_over_in_pieces_that_lose_no_move():
-    env = make(GraphGame({"a": (0, ("a", 1))}, players=1, longest_game=10**9))
-    agent, piece = Listener(env), LONGEST_PIECE + 1
-    run(MultiAgentManager([agent]), env, StopAfterNSteps(3 * piece))
-    assert agent.heard == [(0, ((0, 1, False),) * piece + ((env.game.noop(), 0, False),))] * 3
+    nodes = {"a": (0, ("b", 1, 10, 0)), "b": (1, ("c", 2, 20, 5)), "c": (2, ("a", 4, 40, 0))}
+    env = make(GraphGame(nodes, players=3, longest_game=10**9))
+    agent = Listener(env)
+    agent.patience = 2
+    run(MultiAgentManager([agent] * 3), env, StopAfterNSteps(31))
+    for seat, reward, moves in (0, 7, 10), (1, 70, 9), (2, 5, 9):
+        whole = [row for own, rows in agent.heard if own == seat for row in rows[:-1]]
+        assert whole == [(0, reward, False)] * moves
 
 
 def test_an_agent_in_both_seats_gets_their_moves_apart():
