@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from ..games.arrays import Array, Ints, Keys
+from ..games.arrays import Array, Bools, Ints, Keys
 from ..games.bitboard import ONE, Board, Geometry, count, threats
 from ..games.env import Env
 from ..games.errors import InputError
@@ -37,8 +37,12 @@ class Baseline(Agent):
 
     def act(self, turns: Turns) -> Choices:
         keys = fold(turns.keys, self.seed)
-        scores = np.where(turns.masks, self.scores(turns.states, keys), np.iinfo(np.int64).min)
-        return Choices(choose(scores == scores.max(axis=1, keepdims=True), keys))
+        return Choices(one_of_the_best(self.scores(turns.states, keys), turns.masks, keys))
+
+
+def one_of_the_best(scores: Ints, masks: Bools, keys: Keys) -> Ints:
+    scores = np.where(masks, scores, np.iinfo(np.int64).min)
+    return choose(scores == scores.max(axis=1, keepdims=True), keys)
 
 
 @kernel

@@ -30,7 +30,7 @@ def sparring(openings, simulations):
     keys = episode_keys(0, np.arange(len(states)))
     actions = agent.answer(states, game.legal(states), game.mover(states), keys)
     start = time.process_time()
-    visits, _ = agent.search(states, keys)
+    visits = agent.search(states, keys)["visits"]
     return actions.tolist(), int(visits.sum()), time.process_time() - start
 
 

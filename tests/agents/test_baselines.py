@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from sparring.agents import HeuristicAgent, MCTSAgent, MinimaxAgent, mcts, minimax
+from sparring.agents import HeuristicAgent, MCTSAgent, MinimaxAgent, mcts_in_a_row, minimax
 from sparring.games import Game, InputError, make_game
 from sparring.games.keys import choose, episode_keys, fold
 from sparring.games.notation import parse_moves
@@ -110,7 +110,7 @@ def test_a_move_depends_on_neither_the_batch_nor_the_pauses(kind, monkeypatch):
     states = random_positions(CONNECT4, games=4)
     keys, agent = keys_for(states), kind(CONNECT4)
     together = answer(agent, states, keys)
-    monkeypatch.setattr(mcts, "SIMULATIONS_A_CALL", 7)
+    monkeypatch.setattr(mcts_in_a_row, "SIMULATIONS_A_CALL", 7)
     assert (answer(agent, states[::-1].copy(), keys[::-1].copy()) == together[::-1]).all()
 
 
@@ -122,7 +122,7 @@ def test_a_narrower_mask_is_obeyed(kind):
 
 def test_mcts_runs_the_simulations_asked_for():
     states = CONNECT4.start(np.zeros(3, np.uint64))
-    visits, _ = MCTSAgent(CONNECT4, 5000).search(states, keys_for(states))
+    visits = MCTSAgent(CONNECT4, 5000).search(states, keys_for(states))["visits"]
     assert visits.sum(axis=1).tolist() == [5000] * 3
     assert visits.sum(axis=0).argmax() == 3  # the only winning first move
 
