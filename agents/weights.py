@@ -8,12 +8,25 @@ from torch import nn
 from ..games.arrays import State
 from ..games.errors import InputError
 from ..games.game import Game
-from .agent import Agent
+from .agent import Agent, Choices, Turns
 from .builtin import builtin_agent, builtin_name, is_builtin
 from .dqn import DQNAgent
 from .manager import Team
 from .networks import QNetwork
 from .settings import DQNSettings
+from .tabular import TabularAgent
+from .tabular_settings import METHODS, TabularSettings
+
+
+class MissingAgent(Agent):
+    """Keeps the seat of an agent of the user's own, so that the run's other seats can play."""
+
+    def __init__(self, game: Game, reason: str) -> None:
+        super().__init__(game)
+        self.reason = reason
+
+    def act(self, turns: Turns) -> Choices:
+        raise InputError(self.reason)
 
 
 def weights_of(agents: Sequence[Agent]) -> State:
@@ -30,6 +43,12 @@ def weights_of(agents: Sequence[Agent]) -> State:
                 "own_module": agent.has_own_module,
                 "settings": agent.settings.model_dump(mode="json"),
                 "explorer": agent.explorer.get_state(),
+            }
+        elif isinstance(agent, TabularAgent):
+            record = {
+                "kind": agent.method,
+                "settings": agent.settings.model_dump(mode="json"),
+                "state": copy.deepcopy(agent.get_state()),
             }
         else:
             record = {"kind": builtin_name(agent), "class": type(agent).__name__}
@@ -48,7 +67,7 @@ def agents_from(
     agents: list[Agent] = []
     for seat, record in records.items():
         if record["kind"] != "dqn":
-            agents.append(_untrained(record, game, seat, seed))
+            agents.append(_without_network(record, game, seat, seed))
             continue
         owner = owners.get(record["network"])
         if record["own_module"] and not isinstance(module, nn.Module):
@@ -70,16 +89,36 @@ def agents_from(
             owners[record["network"]] = agent
         agent.explorer.set_state(record["explorer"])
         agents.append(agent)
+    missing = [agent for agent in agents if isinstance(agent, MissingAgent)]
+    if len(missing) == len(agents):
+        raise InputError(missing[0].reason)
     return agents
 
 
-def _untrained(record: State, game: Game, seat: int, seed: int) -> Agent:
-    if not record["kind"] or not is_builtin(record["kind"]):
-        raise InputError(
-            f"Seat {seat} was played by your own {record['class']}, which a checkpoint can't hold. "
-            "Load another seat."
-        )
-    return builtin_agent(record["kind"], game, seed)
+def fixed_seats(weights: State) -> dict[int, str]:
+    """What each seat that has no trained agent is, in words."""
+    return {
+        seat: f"{record['kind']}, not a trained agent"
+        if record["kind"]
+        else f"your own {record['class']}, which isn't stored"
+        for seat, record in enumerate(weights["seats"])
+        if record["kind"] not in ("dqn", *METHODS)
+    }
+
+
+def _without_network(record: State, game: Game, seat: int, seed: int) -> Agent:
+    if (kind := record["kind"]) in METHODS:
+        settings = TabularSettings().updated(record["settings"])
+        agent = TabularAgent(game, kind, seed=seed, settings=settings, train=False, seat=seat)
+        agent.set_state(record["state"])
+        return agent
+    if kind and is_builtin(kind):
+        return builtin_agent(kind, game, seed)
+    return MissingAgent(
+        game,
+        f"Seat {seat} was played by your own {record['class']}, which a checkpoint can't hold. "
+        "Load another seat.",
+    )
 
 
 def _playing_settings(stored: State) -> DQNSettings:

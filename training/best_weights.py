@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from math import sqrt
 
 import numpy as np
+from torch import nn
 
 from ..agents.agent import Agent
 from ..agents.dqn import DQNAgent
 from ..agents.manager import Team
+from ..agents.tabular import TabularAgent
 from ..agents.weights import agents_from, weights_of
 from ..games.arrays import Array, State
 from ..games.env import Env
+from ..games.game import Rules
 from .context import Context
 from .evaluation import evaluate
 from .hooks import BatchHook
@@ -58,7 +61,10 @@ class KeepBest(BatchHook):
         if self._holder is not None:
             holder = as_they_were(agents, self._holder)
             env = context.env.like(seed=steps)  # new openings for each contest
-            self._defended = clearly_better(holder, Team(agents), env, self._episodes)
+            episodes = self._episodes
+            if not isinstance(env.game, Rules):  # a slow game can afford only a few
+                episodes = min(episodes, max(2, context.counters.episodes // 100))
+            self._defended = clearly_better(holder, Team(agents), env, episodes)
         if not self._defended:
             self._holder = weights_of(agents) | {"steps": steps}
 
@@ -84,10 +90,14 @@ def _returns(agent: Agent, rival: Agent, env: Env, episodes: int) -> Array:
 
 
 def as_they_were(agents: Sequence[Agent], weights: State) -> Team:
-    """The seats' `agents`, with copies that have `weights` in place of the networks."""
+    """The seats' `agents`, with copies that have `weights` in place of the networks and tables."""
     earlier = list(agents)
     for seat, agent in enumerate(agents):
-        if isinstance(agent, DQNAgent):
-            module = agent.network.module if agent.has_own_module else None
+        if isinstance(agent, DQNAgent | TabularAgent):
+            module = _own_module(agent)
             (earlier[seat],) = agents_from(weights, agent.game, [seat], seed=0, module=module)
     return Team(earlier)
+
+
+def _own_module(agent: Agent) -> nn.Module | None:
+    return agent.network.module if isinstance(agent, DQNAgent) and agent.has_own_module else None

@@ -5,21 +5,18 @@ from typing import Any
 from ..agents.agent import Agent, LearningAgent
 from ..agents.loading import load
 from ..agents.manager import MultiAgentManager
+from ..agents.tabular import TabularAgent
+from ..agents.tabular_settings import METHODS
 from ..games.env import Env
 from ..games.errors import InputError
-from ..games.registry import make
+from ..games.registry import make, make_game
 from . import providers, stops
 from .config_tree import DQN, Config, GameChoice, ProviderSettings, SeatChoice
 
 
 def build_env(config: Config) -> Env:
-    return make(
-        config.game.name,
-        batch=config.batch,
-        seed=config.seed,
-        horizon=config.horizon,
-        **config.game.options,
-    )
+    game = make_game(config.game.name, **config.game.options)
+    return make(game, batch=config.batch, seed=config.seed, horizon=config.horizon)
 
 
 def build_manager(config: Config, env: Env) -> MultiAgentManager:
@@ -31,7 +28,14 @@ def build_manager(config: Config, env: Env) -> MultiAgentManager:
     for number in env.seats:
         seat, seed = config.seat(number), _seed(config, number)
         shared = first if seat.trains and config.sharing != "none" else None
-        if seat.kind != DQN:
+        if seat.kind in METHODS:
+            settings = config.tabular.updated(seat.changes)
+            agents.append(
+                TabularAgent(
+                    env, seat.kind, seed=seed, settings=settings, train=seat.trains, seat=number
+                )
+            )
+        elif seat.kind != DQN:
             agents.append(_loaded(seat.kind, env, seat=number, seed=seed, train=seat.trains))
         elif shared and config.sharing == "agent":
             agents.append(shared)
@@ -103,7 +107,7 @@ def _provider(
     if settings.kind == "curriculum":
         pupil = settings.pupil
         if pupil is None:
-            seats = make(config.game.name, **config.game.options).seats
+            seats = make_game(config.game.name, **config.game.options).seats
             pupil = next((s for s in seats if s != seat and config.seat(s).trains), seat or 0)
         return providers.Curriculum(
             choices, pupil=pupil, pass_mark=settings.pass_mark, episodes=settings.episodes

@@ -1,21 +1,24 @@
 """Faults that lie between settings, or between a setting and the game."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..agents.builtin import is_builtin
 from ..agents.loading import check_name
+from ..agents.tabular_settings import METHODS, TabularSettings
 from ..games.errors import InputError, unknown
-from ..games.game import Rules
+from ..games.game import Game
+from ..games.in_a_row import InARow
 from ..games.positions_sets import ready_positions
 from ..games.registry import make
 from .config_keys import Key
-from .config_tree import DQN, Config, GameChoice, SeatSettings
+from .config_tree import DQN, LEARNERS, Config, GameChoice, SeatSettings
 
 Faults = Iterator[tuple[Key, str]]
 
 
-def find_faults(config: Config, game: Rules) -> Faults:
-    """Each key that is wrong, with the reason."""
+def find_faults(config: Config, game: Game, typed: Sequence[Key] = ()) -> Faults:
+    """Each key that is wrong, with the reason. `typed` are the keys from the command line."""
+    yield from _unused_faults(config, game, typed)
     seats = f"{game.name} has seats 0 to {game.seats[-1]}"
     for number, seat in config.seats.items():
         if number not in game.seats:
@@ -29,6 +32,9 @@ def find_faults(config: Config, game: Rules) -> Faults:
             yield (*key, "pupil"), seats
     if config.provider:
         yield from _start_faults(game, config.provider.choices)
+    spaces = {(game.observation_shape(seat), game.action_count(seat)) for seat in game.seats}
+    if config.sharing != "none" and len(spaces) > 1:
+        yield ("sharing",), f"the seats of {game.name} have different spaces, so they can't share"
     yield from _agent_faults(config)
     yield from _metric_faults(config, game)
 
@@ -38,27 +44,41 @@ def is_examined(metric: str) -> bool:
     return metric in ("accuracy", "greedy_return") or "score/" in metric or "return/" in metric
 
 
-def metric_names(config: Config, game: Rules) -> list[str]:
+def metric_names(config: Config, game: Game) -> list[str]:
     """All that the run's logs could report."""
     learners = [f"seat_{seat}/" for seat in game.seats if config.seat(seat).trains]
     everyone = [f"seat_{seat}/" for seat in game.seats]
     names = ["steps_per_second", "episode_length", "variety", *(f"{s}return" for s in everyone)]
     names += [seat + name for seat in learners for name in ("loss", "value", "epsilon")]
-    if config.log.grade and ready_positions(game):
+    names += [f"seat_{seat}/positions" for seat in game.seats if config.seat(seat).kind in METHODS]
+    if config.log.grade and ready_positions(game.twin or game):
         names.append("accuracy")
     if config.log.evaluate and len(game.seats) == 1:
         names.append("greedy_return")
     elif config.log.evaluate:
         opponents = config.log.opponents
+        usual = ("random", "heuristic") if isinstance(game.twin or game, InARow) else ("random",)
         names += [
             f"{seat}{'score' if game.traits.zero_sum else 'return'}/{opponent}"
             for seat in ["", *(learners or everyone)]
-            for opponent in (("random", "heuristic") if opponents is None else opponents)
+            for opponent in (usual if opponents is None else opponents)
         ]
+    if config.league.share:
+        names.append("league/learner")
     return names
 
 
-def _metric_faults(config: Config, game: Rules) -> Faults:
+def _unused_faults(config: Config, game: Game, typed: Sequence[Key]) -> Faults:
+    """Settings that would be ignored. A file may hold them, since `config` prints them all."""
+    kinds = {config.seat(seat).kind for seat in game.seats}
+    for key in typed:
+        if key[0] == "agent" and DQN not in kinds and kinds & {*METHODS}:
+            yield key, "no seat is a dqn; a table's settings are in the section tabular"
+        if key[0] == "tabular" and not kinds & {*METHODS}:
+            yield key, "no seat has a table; choose one, as with --set learner=q-learning"
+
+
+def _metric_faults(config: Config, game: Game) -> Faults:
     plateau = config.limits.plateau
     for name, limit in ("target", config.limits.target), ("plateau", plateau):
         if limit and not config.log.enabled:
@@ -76,13 +96,14 @@ def _metric_faults(config: Config, game: Rules) -> Faults:
 
 def _agent_faults(config: Config) -> Faults:
     """Names that can't be an AGENT's. Nothing is loaded yet."""
-    kinds = {number: seat.kind for number, seat in config.seats.items() if seat.kind != DQN}
+    kinds = {number: it.kind for number, it in config.seats.items() if it.kind not in LEARNERS}
     named: list[tuple[Key, str]] = [(("seats", str(n), "kind"), kind) for n, kind in kinds.items()]
     named += [(("guests", guest), name) for guest, name in config.guests.items()]
     named += [(("log", "opponents"), name) for name in config.log.opponents or ()]
+    named += [(("league", "opponents"), name) for name in config.league.opponents]
     for key, name in named:
         try:
-            check_name(name, others=[DQN] if key[0] == "seats" else [])
+            check_name(name, others=LEARNERS if key[0] == "seats" else [])
         except InputError as error:
             yield key, str(error)
 
@@ -91,6 +112,8 @@ def _seat_faults(config: Config, seat: SeatSettings, key: Key) -> Faults:
     if seat.train and is_builtin(seat.kind):
         yield (*key, "train"), f"a seat of kind {seat.kind} can't train"
     for name in seat.changes:
+        if seat.kind in METHODS and name in TabularSettings.model_fields:
+            continue
         if seat.kind != DQN:
             yield (*key, name), f"only a dqn seat has this setting, and this one is {seat.kind}"
         elif config.sharing == "agent" and seat.trains:
@@ -105,7 +128,7 @@ def _seat_faults(config: Config, seat: SeatSettings, key: Key) -> Faults:
             yield (*key, "provider", "choices"), problem
 
 
-def _start_faults(game: Rules, choices: tuple[GameChoice, ...]) -> Faults:
+def _start_faults(game: Game, choices: tuple[GameChoice, ...]) -> Faults:
     """Tries each start, so that a bad one doesn't end the run when its turn comes."""
     env = make(game)
     for choice in choices:

@@ -1,17 +1,20 @@
 """Every setting of a run, as one tree. A field's docstring is its documentation."""
 
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, Final, Generic, Literal, Self, TypeVar
 
 import psutil
-from pydantic import ConfigDict, Field, JsonValue, model_validator
+from pydantic import ConfigDict, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from ..agents.settings import Count, DQNSettings, Settings, Share
+from ..agents.tabular_settings import METHODS, Method, TabularSettings
 from ..games.env import LARGEST_BATCH
 from .checkpoint_settings import CheckpointSettings
+from .league_settings import LeagueSettings
 from .log_settings import LogSettings
 from .stops import GRACE_SECONDS
 
-DQN = "dqn"
+DQN: Final = "dqn"
+LEARNERS = (DQN, *METHODS)
 
 Index = Annotated[int, Field(ge=0, lt=2**63)]
 Text = Annotated[str, Field(min_length=1)]
@@ -123,19 +126,19 @@ class SeatSettings(Settings):
     model_config = ConfigDict(extra="allow")
 
     kind: Text = DQN
-    """`dqn` for a new learner, or any AGENT, such as `random`, `minimax:4` or a run folder."""
+    """A new learner, by default `learner`, or any AGENT, such as `minimax:4` or a run folder."""
     train: bool | None = None
-    """Whether the seat learns. By default, only a `dqn` seat does."""
+    """Whether the seat learns. By default, only a new learner does."""
     provider: ProviderSettings[SeatChoice] | None = None
     """Changes this seat's agent or epsilon from one episode to the next."""
 
     @property
     def trains(self) -> bool:
-        return self.kind == DQN if self.train is None else self.train
+        return self.kind in LEARNERS if self.train is None else self.train
 
     @property
     def changes(self) -> dict[str, Any]:
-        """Where this seat's agent differs from the section `agent`."""
+        """Where this seat's agent differs from the section `agent`, or `tabular` for a table."""
         return dict(self.model_extra or {})
 
 
@@ -152,7 +155,10 @@ class Config(Settings):
     game: GameSettings
     """The game and its options."""
     horizon: Count | None = None
-    """The most steps in an episode. It is then truncated, which learners don't take for an end."""
+    """The most steps in an episode. It is then truncated, which learners don't take for an end.
+
+    A PettingZoo or Gymnasium game that states no limit of its own gets 1,000 for each seat.
+    """
     name: Text | None = None
     """Part of the run folder's name."""
     seed: Index = 0
@@ -160,7 +166,7 @@ class Config(Settings):
     threads: Annotated[int, Field(ge=1, le=4096)] = Field(default_factory=available_cores)
     """Cores to train on. By default, all that the process may use."""
     workers: Annotated[int, Field(ge=1, le=256)] = 1
-    """Processes that play the matches of `evaluate` and `tournament`. Training is one process."""
+    """Processes for the matches of `evaluate` and `tournament`, or that step an outside game."""
     device: Text = "cpu"
     """The torch device of the networks, such as `cuda`."""
     debug: bool = False
@@ -171,14 +177,20 @@ class Config(Settings):
     """What the `dqn` seats that train have in common. The preset chooses it."""
     limits: LimitSettings = LimitSettings()
     """When training stops."""
+    learner: Literal["dqn", Method] = DQN
+    """The kind of every seat that has no `kind` of its own."""
     agent: DQNSettings = DQNSettings()
     """The learner in every `dqn` seat. The preset changes these defaults."""
+    tabular: TabularSettings = TabularSettings()
+    """The learner in every `monte-carlo`, `q-learning` or `sarsa` seat."""
     seats: dict[Index, SeatSettings] = Field(default={})
     """Single seats, counted from 0. A seat also takes any key of `agent`, for itself alone."""
     guests: dict[str, Text] = Field(default={})
     """AGENTs, under names of your choice, that a seat's provider may call in. They don't learn."""
     provider: ProviderSettings[GameChoice] | None = None
     """Changes the game's opening or reset options from one episode to the next."""
+    league: LeagueSettings = LeagueSettings()
+    """Past selves and fixed opponents that take a seat in some training games."""
     evaluation: EvaluationSettings = EvaluationSettings()
     """Defaults for `evaluate` and `tournament`."""
     checkpoints: CheckpointSettings = CheckpointSettings()
@@ -189,4 +201,15 @@ class Config(Settings):
     """Profiles for `--platform NAME`. Each holds any of the other settings."""
 
     def seat(self, seat: int) -> SeatSettings:
-        return self.seats.get(seat, SeatSettings())
+        return self.seats.get(seat, SeatSettings(kind=self.learner))
+
+    @field_validator("seats")
+    @classmethod
+    def _name_kinds(
+        cls, seats: dict[int, SeatSettings], info: ValidationInfo
+    ) -> dict[int, SeatSettings]:
+        usual = {"kind": info.data.get("learner", DQN)}
+        return {
+            number: seat if "kind" in seat.model_fields_set else seat.model_copy(update=usual)
+            for number, seat in seats.items()
+        }
