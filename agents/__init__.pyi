@@ -2,11 +2,16 @@ from .agent import Agent as Agent
 from .agent import Choices as Choices
 from .agent import Turns as Turns
 from .dqn import DQNAgent as DQNAgent
+from .exporting import export as export
 from .heuristic import HeuristicAgent as HeuristicAgent
 from .loading import load as load
 from .manager import MultiAgentManager as MultiAgentManager
 from .mcts import MCTSAgent as MCTSAgent
 from .minimax import MinimaxAgent as MinimaxAgent
+from .notebook import play as play
+from .notebook import play as play
 from .perfect import PerfectAgent as PerfectAgent
 from .random_agent import RandomAgent as RandomAgent
 from .saving import save as save
+from .search import SearchAgent as SearchAgent
+from .tabular import TabularAgent as TabularAgent

@@ -96,9 +96,13 @@ def write_checkpoint(path: Path, parts: Mapping[str, State]) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, content: bytes) -> None:
     """Write a file so that a crash leaves either its old content or the new."""
     with _renamed_when_whole(path) as partial:
-        partial.write_bytes(text.encode())
+        partial.write_bytes(content)
 
 
 @contextmanager
