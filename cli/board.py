@@ -1,39 +1,139 @@
-"""Draws a board. Letters and brackets say everything, so that colour is only a help."""
+"""Draws boards and values. Letters and signs say everything, so that colour is only a help."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from ..games.arrays import Array
-from ..games.in_a_row import MARKS, InARow
+from ..games.diagram import MARKS, Diagram
 
-SEAT_STYLES = ("bold red", "bold yellow")
-CELL_WIDTH = 3
+if TYPE_CHECKING:
+    from ..games.arrays import Array
+    from ..games.in_a_row import InARow
+
+# Dark red against bright yellow, and blue against orange, differ for colour-blind players too.
+STONE_STYLES = ("bold color(231) on color(160)", "bold color(16) on color(220)")
+LINE_STYLE = "bold color(16) on color(86)"
+FRAME_STYLE, GOOD_STYLE, BAD_STYLE = "color(33)", "color(39)", "color(208)"
+SMALL_CELL, LARGE_CELL = 3, 5  # characters
+EIGHTHS = " ▁▂▃▄▅▆▇█"
+BAR_ROWS, BAR_WIDTH = 2, 12
+ASCII = str.maketrans("┌┬┐├┼┤└┴┘─│▼░▁▂▃▄▅▆▇█←→…", "+++++++++-|v.___===##<>~")
 
 
 def seat_mark(seat: int) -> Text:
-    return Text(MARKS[seat + 1], SEAT_STYLES[seat])
+    return Text(MARKS[seat + 1], STONE_STYLES[seat])
 
 
-def draw_board(game: InARow, state: Array, *, before: Array | None = None) -> Text:
+def draw_board(game: "InARow", state: "Array", *, before: "Array | None" = None) -> Text:
     """The position, with each move's number. A stone that wasn't there `before` is in brackets."""
-    grid = game.grid(state).ravel()
-    earlier = grid if before is None else game.grid(before).ravel()
-    cells = []
-    for cell, owner in enumerate(grid.tolist()):
-        if not owner:
-            cells.append(_label(MARKS[0] if game.gravity else cell + 1, "dim"))
-        else:
-            left, right = "  " if earlier[cell] else "[]"
-            cells.append(Text.assemble(left, seat_mark(owner - 1), right))
-
-    side = Text("|", "blue")
-    rows = [cells[start : start + game.columns] for start in range(0, len(cells), game.columns)]
-    lines = [Text.assemble(side, *row, side) for row in rows]
-    edge = Text(f"+{'-' * CELL_WIDTH * game.columns}+", "blue")
-    if game.gravity:
-        numbers = (_label(column + 1, "bold") for column in range(game.columns))
-        return Text("\n").join([*lines, edge, Text.assemble(" ", *numbers)])
-    return Text("\n").join([edge, *lines, edge])
+    return small_board(game.diagram(state, before=before))
 
 
-def _label(label: object, style: str) -> Text:
-    return Text(f"{label} ".rjust(CELL_WIDTH), style)
+def small_board(board: Diagram, cursor: int | None = None) -> Text:
+    """One line a row, in plain ASCII."""
+    side, edge = Text("|", FRAME_STYLE), Text(f"+{'-' * SMALL_CELL * board.columns}+", FRAME_STYLE)
+    rows = [Text.assemble(side, *row, side) for row in _cells(board, cursor, MARKS[0])]
+    if not board.gravity:
+        return Text("\n").join([edge, *rows, edge])
+    numbers = (_number(column, cursor, "bold") for column in range(board.columns))
+    return Text("\n").join([*rows, edge, Text.assemble(" ", *numbers)])
+
+
+def large_board(board: Diagram, cursor: int | None = None) -> Text:
+    """With a grid, and above it a pointer at the cursor's column."""
+
+    def rule(left: str, between: str, right: str) -> Text:
+        return Text(left + between.join(["─" * LARGE_CELL] * board.columns) + right, FRAME_STYLE)
+
+    bar = Text("│", FRAME_STYLE)
+    lines = []
+    for row in _cells(board, cursor, " "):
+        lines.append(rule(*"├┼┤" if lines else "┌┬┐"))
+        lines.append(Text.assemble(*(Text.assemble(bar, " ", cell, " ") for cell in row), bar))
+    lines.append(rule(*"└┴┘"))
+    if board.gravity:
+        columns = range(board.columns)
+        pointer = _under_columns((Text("▼" * (column == cursor)) for column in columns), large=True)
+        numbers = _under_columns((_number(column, cursor, "bold") for column in columns), True)
+        lines = [pointer, *lines, numbers]
+    return Text("\n").join(lines)
+
+
+def column_bars(board: Diagram, large: bool) -> Text:
+    """Under each column, a bar that is empty at -1 and full at 1. Blank if there are no values."""
+    values = [board.values.get(column) for column in range(board.columns)]
+
+    def piece(value: float | None, row: int) -> Text:
+        if value is None:
+            return Text()
+        eighths = max(1, round(_share(value) * 8 * BAR_ROWS)) - 8 * row
+        return Text(EIGHTHS[min(max(eighths, 0), 8)] * (3 if large else 2), _sign_style(value))
+
+    def figure(value: float | None) -> Text:
+        if value is None:
+            return Text()
+        short = f"{value:+.1f}".replace("0.", ".").replace("1.0", "1")
+        return Text(f"{value:+.2f}" if large else short, _sign_style(value))
+
+    rows = [[piece(value, row) for value in values] for row in reversed(range(BAR_ROWS))]
+    return Text("\n").join(_under_columns(row, large) for row in [*rows, map(figure, values)])
+
+
+def value_bar(value: float, scale: float = 1) -> Text:
+    """A bar that is empty at `-scale` and full at `scale`, and then the figure."""
+    full = round(_share(value / scale) * BAR_WIDTH)
+    style = _sign_style(value)
+    return Text.assemble(("█" * full, style), ("░" * (BAR_WIDTH - full), "dim"), f" {value:+.2f}")
+
+
+def move_list(labels: Mapping[int, str], values: Mapping[int, float], cursor: int | None) -> Text:
+    """The legal moves: in running text, or with values one a line."""
+    styled = {move: Text(words, "reverse" * (move == cursor)) for move, words in labels.items()}
+    if not values:
+        return Text("  ").join(styled.values())
+    width = max(map(len, labels.values()))
+    scale = max(1, *map(abs, values.values()))
+    return Text("\n").join(
+        Text.assemble(
+            label,
+            " " * (width + 1 - len(label)),
+            value_bar(values[move], scale) if move in values else "",
+        )
+        for move, label in styled.items()
+    )
+
+
+def _cells(board: Diagram, cursor: int | None, empty: str) -> list[list[Text]]:
+    def draw(cell: int) -> Text:
+        if (seat := board.stones.get(cell)) is None:
+            return Text(f" {empty} ", "dim") if board.gravity else _number(cell, cursor, "dim")
+        signs = {"??": cell == board.mistake, "**": cell in board.line, "[]": cell == board.last}
+        left, right = next((pair for pair, applies in signs.items() if applies), "  ")
+        if cell == cursor and not board.gravity:
+            left, right = "><"
+        style = LINE_STYLE if cell in board.line else STONE_STYLES[seat]
+        return Text(f"{left}{MARKS[seat + 1]}{right}", style)
+
+    starts = range(0, board.rows * board.columns, board.columns)
+    return [[draw(start + column) for column in range(board.columns)] for start in starts]
+
+
+def _number(action: int, cursor: int | None, style: str) -> Text:
+    return Text(f"{action + 1} ".rjust(SMALL_CELL), "bold reverse" if action == cursor else style)
+
+
+def _under_columns(pieces: Iterable[Text], large: bool) -> Text:
+    line = Text("" if large else " ")
+    for piece in pieces:
+        spare = (LARGE_CELL if large else SMALL_CELL) - len(piece)
+        line += Text.assemble(" " * (large + spare // 2), piece, " " * (spare - spare // 2))
+    return line
+
+
+def _share(value: float) -> float:
+    return (min(max(value, -1), 1) + 1) / 2
+
+
+def _sign_style(value: float) -> str:
+    return BAD_STYLE if value < 0 else GOOD_STYLE

@@ -7,12 +7,11 @@ import numpy as np
 
 from . import bitboard, tactics
 from .arrays import Array, Bools, Floats, Ints, Keys
+from .diagram import CONNECT4, LONGEST_SIDE, MARKS, TICTACTOE, Diagram
 from .errors import IllegalMoveError, InputError, whole_number
 from .game import Lines, Rules, Symmetry, Traits
 from .jit import kernel
 
-MARKS = ".XO"  # an empty cell, the first seat, the second
-LONGEST_SIDE = 16
 BOARD_FAULTS = (
     "A board may hold only zeros and ones.",
     "The board has two stones in one cell.",
@@ -138,6 +137,25 @@ class InARow(Rules):
         owners: Ints = self.observe(state[None], seat=0)[0] @ np.array([1, 2])
         return owners
 
+    def diagram(
+        self, state: Array, *, before: Array | None = None, values: Array | None = None
+    ) -> Diagram:
+        """The position as a picture, with the move made since `before` and `values` `[actions]`."""
+        owners = self.grid(state).ravel()
+        new = [] if before is None else np.flatnonzero(owners != self.grid(before).ravel()).tolist()
+        lines = self.lines.cells
+        won = (lines @ (owners[:, None] == [1, 2]).astype(int) == self.connect).any(axis=1)
+        legal = np.flatnonzero(self.legal(state[None])[0, :-1]).tolist()
+        return Diagram(
+            rows=self.rows,
+            columns=self.columns,
+            gravity=self.gravity,
+            stones={cell: owner - 1 for cell, owner in enumerate(owners.tolist()) if owner},
+            last=new[0] if new else None,
+            line=frozenset(np.flatnonzero(lines[won].any(axis=0)).tolist()),
+            values={} if values is None else {move: float(values[move]) for move in legal},
+        )
+
     def render(self, state: Array) -> str:
         rows = [[MARKS[owner] for owner in row] for row in self.grid(state)]
         if self.gravity:
@@ -202,7 +220,9 @@ def _read_boards(
     return states, -1
 
 
-def connect4(*, rows: int = 6, columns: int = 7, connect: int = 4) -> InARow:
+def connect4(
+    *, rows: int = CONNECT4.rows, columns: int = CONNECT4.columns, connect: int = 4
+) -> InARow:
     """Drop stones into columns, and line up four."""
     names = ("player_0", "player_1")
     return InARow(
@@ -210,7 +230,9 @@ def connect4(*, rows: int = 6, columns: int = 7, connect: int = 4) -> InARow:
     )
 
 
-def tictactoe(*, rows: int = 3, columns: int = 3, connect: int = 3) -> InARow:
+def tictactoe(
+    *, rows: int = TICTACTOE.rows, columns: int = TICTACTOE.columns, connect: int = 3
+) -> InARow:
     """Mark any free cell, and line up three."""
     names = ("player_1", "player_2")
     return InARow(

@@ -1,5 +1,6 @@
 import io
 import sys
+from functools import partial
 
 import pytest
 
@@ -7,6 +8,7 @@ from sparring.agents import DQNAgent, MultiAgentManager, save
 from sparring.cli.board import draw_board
 from sparring.cli.main import main
 from sparring.games import make_game
+from sparring.games.review import review
 
 LEFTMOST = """
 from sparring.agents import Agent, Choices
@@ -20,6 +22,7 @@ class Leftmost(Agent):
 @pytest.fixture
 def play(tmp_path, monkeypatch, capsys):
     """Runs the command in an empty folder, and gives its exit code, stdout and stderr."""
+    monkeypatch.setattr("sparring.agents.sitting.review", partial(review, max_nodes=10_000))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "leftmost.py").write_text(LEFTMOST)
 
@@ -54,7 +57,7 @@ def lines(numbers):
 )
 def test_a_game_ends_with_its_result(play, arguments, typed, result, moves):
     code, out, _ = play(f"{arguments} --against leftmost:Leftmost", lines(typed))
-    assert (code, out.splitlines()[-2:]) == (0, [f"Result: {result}", f"Moves: {moves}"])
+    assert (code, out.splitlines()[-2:]) == (0, [f"Moves: {moves}", f"Result: {result}"])
     assert "\x1b" not in out
 
 
@@ -81,11 +84,35 @@ def test_a_seed_fixes_the_opponent(play):
     assert len({game("") for _ in range(5)}) > 1
 
 
-def test_with_no_run_of_the_game_it_says_who_plays_and_how_to_train(play):
+def test_with_no_run_of_a_tiny_game_the_opponent_is_perfect(play):
     save_run("runs/other", "connect4")
-    code, out, err = play("tictactoe", lines(range(1, 10)))
-    assert (code, "Result: mcts:1000 wins." in out) == (0, True)
-    assert "sparring train tictactoe" in err
+    code, out, _ = play("tictactoe", lines(range(1, 10)))
+    assert (code, out.splitlines()[-1]) == (0, "Result: perfect wins.")
+    assert "Review: Move 5, X in cell 4, lost the game. Cell 7 would have held." in out
+
+
+def test_commands_work_in_a_pipe(play):
+    out = play("tictactoe --against leftmost:Leftmost --moves 1425", "9\nu\nh\n3\n")[1]
+    assert "Took back move 5.\n" in out
+    assert "Hint: perfect would play cell 3.\n" in out
+    assert "3 ############ +1.00\n6 ######...... +0.00\n" in out
+    assert "|*X**X**X*|" in out
+
+
+def test_two_agents_play_without_any_input(play):
+    out = play("tictactoe --watch leftmost:Leftmost --against leftmost:Leftmost --seat 1")[1]
+    assert out.splitlines()[-2:] == ["Moves: 1234567", "Result: leftmost:Leftmost #2 wins."]
+
+
+def test_another_game_shows_its_own_text_and_takes_the_names_of_moves(play):
+    out = play("othello --against leftmost:Leftmost", "a1\nC2\n")[1]
+    assert "Legal moves: 9 (c2)  14 (b3)  23 (e4)  28 (d5)" in out
+    assert "Move 1 isn't legal now." in out
+    assert out.splitlines()[-1] == "Moves: 9-8"
+
+
+def test_a_game_for_one_ends_with_its_return(play):
+    assert play("random-walk", "right\n" * 20)[1].endswith("Result: a return of 1.\n")
 
 
 @pytest.mark.parametrize(
@@ -97,7 +124,7 @@ def test_a_run_is_found_and_plays_its_own_game(play, name):
     reply = agent.compute_action(agent.game.observe(agent.game.position([3])[None])[0])
     code, out, _ = play(name, "4\n")
     assert (code, out.splitlines()[-1]) == (0, f"Moves: 4{reply + 1}")
-    assert out.count("\n|") == 3 * 5
+    assert out.count("\n|") == 2 * 5
     assert "runs/new" in out
 
 
@@ -115,8 +142,11 @@ def test_a_run_can_lend_its_game_to_another_opponent(play):
         ("other --set game.rows=4", "takes no --config or --set"),
         ("connect4 --against other", "plays tictactoe"),
         ("connect4 --against randon", "Did you mean 'random'?"),
-        ("connect4 --seat 2", "--seat must be at most 1"),
-        ("connect4 --seed -1", "--seed must be at least 0"),
+        ("connect4 --against random --seat 2", "--seat must be at most 1"),
+        ("connect4 --against random --seed -1", "--seed must be at least 0"),
+        ("connect4 --against random --level 5", "level must be at most 4"),
+        ("connect4 --against random --search 9", "Search needs a trained agent"),
+        ("connect4 --against champion --search 9 --level 2", "either a level or a search"),
         ("connect4 --against random --moves 48", "--moves: Move 2: there is no column 8"),
         ("connect4 --against random --moves 1111111", "--moves: Move 7: column 1 is full"),
         ("connect4 --against random --moves abc", "--moves: Moves are numbers"),
@@ -145,3 +175,14 @@ def test_bad_input_gets_one_message(play, arguments, message):
 def test_the_board_numbers_the_moves_and_brackets_the_last(game, picture):
     state = game.position([1, 1 if game.gravity else 6])
     assert draw_board(game, state, before=game.position([1])).plain.splitlines() == picture
+
+
+def test_seats_that_move_at_once_choose_unseen(play):
+    out = play("pettingzoo:classic/rps-v2 --against leftmost:Leftmost --seat 1", "2\n" * 15)[1]
+    assert out.index("Your move") < out.index("plays move 1")
+    assert out.endswith("Result: you win! Returns: -15, 15.\n")
+
+
+def test_pettingzoos_own_tictactoe_gets_a_board(play):
+    out = play("pettingzoo:classic/tictactoe-v3 --against leftmost:Leftmost", "5\n")[1]
+    assert "|[O] 2  3 |" in out

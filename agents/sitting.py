@@ -1,0 +1,310 @@
+"""A sitting: people and agents play a run of games, with undo, hints, a score and reviews.
+
+The terminal and the notebook only draw a sitting and pass on what people do. The slow methods,
+`prepare`, `think`, `advise` and `reviewer`'s result, change nothing that is drawn, so they may run
+on another thread. Their answers come back through `move`, `advice` and `review`.
+"""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..games.diagram import MARKS, Diagram
+from ..games.env import Env
+from ..games.errors import IllegalMoveError, InputError, whole_number
+from ..games.in_a_row import InARow
+from ..games.keys import episode_keys, fold
+from ..games.match import Match
+from ..games.notation import move_label, parse_moves, unit
+from ..games.registry import make
+from ..games.review import Review, review
+from .agent import Agent, Turns
+from .levels import Opinion, Opponent
+from .perfect import PerfectAgent
+
+PERSON, YOU = "human", "you"
+VARIED_MOVES = 4  # in a rematch, so that an agent with no randomness doesn't repeat its game
+
+
+@dataclass
+class Player:
+    opponent: Opponent | None  # None for a person
+    title: str = ""  # where the agent's name isn't enough
+
+    @property
+    def name(self) -> str:
+        return f"{self.opponent.name} {self.title}".strip() if self.opponent else self.title
+
+
+class Sitting:
+    """`seat` is a person's, or the agent `watch`'s. The other seats are `against`'s."""
+
+    def __init__(
+        self,
+        env: Env,
+        *,
+        against: str | Agent | None = None,
+        watch: str | Agent | None = None,
+        seat: int = 0,
+        level: int | None = None,
+        search: int = 0,
+        moves: str = "",
+        seed: int | None = None,
+    ) -> None:
+        self._seed = secrets.randbits(32) if seed is None else whole_number("--seed", seed, 0)
+        opponent = partial(Opponent, env.game, seed=self._seed)
+        env = make(env.game.twin) if env.game.twin else env  # which has a board to draw
+        self.game = game = env.game
+        self._picture = ""
+        self._seat = whole_number("--seat", seat, 0, game.seats[-1])
+        chosen = opponent(None if against == PERSON else against, level=level, search=search)
+        self.opponent = None if against == PERSON or len(game.seats) == 1 else chosen
+        self.players = _players(len(game.seats), self.opponent, opponent(watch) if watch else None)
+        self.adviser = chosen if chosen.trained or isinstance(against, Agent) else opponent()
+        self.watching = all(player.opponent for player in self.players)
+        self.shows_values = self.watching
+        self.games = 0  # begun so far
+        self._winners: list[int | None] = []  # of the earlier games that ended; None for a draw
+        try:
+            self._opening = parse_moves(game, moves)
+            self._begin(env)
+        except InputError as error:
+            raise InputError(f"--moves: {error}") from None
+
+    # Who is who, and how things stand.
+
+    def player(self, seat: int) -> Player:
+        return self.players[self._index(seat)]
+
+    def mark(self, seat: int) -> str:
+        return MARKS[seat + 1] if isinstance(self.game, InARow) else self.game.seat_names[seat]
+
+    @property
+    def agents_turn(self) -> bool:
+        return not self.match.over and self.player(self.match.mover).opponent is not None
+
+    @property
+    def wants_advice(self) -> bool:
+        asked = self.shows_values or self._hinting
+        return asked and not self.match.over and self.advice is None
+
+    def wins(self, seat: int | None) -> int:
+        """The games won by the player who is now in `seat`, or with None the draws."""
+        winners = [*self._winners, self._winner()] if self.match.over else self._winners
+        return winners.count(None if seat is None else self._index(seat))
+
+    def diagram(self) -> Diagram | None:
+        board = self.match.diagram()
+        if board and self.review and self.review.mistake is not None:
+            earlier = self.match.diagram(self.review.mistake + 1)
+            board = replace(board, mistake=earlier and earlier.last)
+        return board and replace(board, values=self.values())
+
+    def picture(self) -> str:
+        """The game's own text. It stays as it was while it could show an agent's hand."""
+        if self.watching or not self.agents_turn or self.game.traits.information == "perfect":
+            self._picture = self.match.env.render()
+        return self._picture
+
+    def values(self) -> dict[int, float]:
+        return self.advice.values if self.advice and (self.shows_values or self._hinting) else {}
+
+    def hinted(self) -> int | None:
+        return self.advice.action if self.advice and self._hinting else None
+
+    def news(self) -> str:
+        """What to tell people about the last thing that happened."""
+        if (action := self.hinted()) is None:
+            return self._news
+        return f"Hint: {self.adviser.name} would play {self._spoken(action)}."
+
+    def prompt(self) -> str:
+        seat = self.match.mover
+        player = self.player(seat)
+        whose = "Your" if player.name == YOU else f"{player.name}'s"
+        return f"{whose} move, {self.mark(seat)}"
+
+    def result(self) -> str:
+        winner, returns = self._winner(), self.match.returns
+        totals = ", ".join(f"{total:g}" for total in returns)
+        if len(returns) == 1:
+            return f"Result: a return of {totals}."
+        if winner is None:
+            words = "a draw."
+        else:
+            name = self.players[winner].name
+            words = "you win!" if name == YOU else f"{name} wins."
+        return f"Result: {words}" + ("" if self.game.traits.duel else f" Returns: {totals}.")
+
+    def score(self) -> str:
+        wins = [f"{self.player(seat).name} {self.wins(seat)}" for seat in self.game.seats]
+        return f"Score: {', '.join(wins)}, draws {self.wins(None)}"
+
+    def commands(self) -> dict[str, str]:
+        """The keys that would do something now, with a word or two for each."""
+        idle = "-+" * (self.opponent is None) + "s" * (len(self.players) == 1)
+        idle += "h" * self.watching + "b" * (not self.review or self.review.mistake is None)
+        return {key: command.words for key, command in COMMANDS.items() if key not in idle}
+
+    # What takes time.
+
+    def prepare(self) -> str | None:
+        """Load the agents. Gives a warning, if one of them will be slow."""
+        agents = [
+            opponent.agent(seat)
+            for seat in self.game.seats
+            if (opponent := self.player(seat).opponent)
+        ]
+        slow = [agent for agent in agents if isinstance(agent, PerfectAgent)]
+        return slow[0].warning(opening_moves=len(self._opening)) if slow else None
+
+    def think(self) -> Opinion:
+        """The move of the agent whose turn it is."""
+        opponent = self.player(self.match.mover).opponent
+        assert opponent
+        early = len(self.match.moves) < VARIED_MOVES
+        return opponent.choose(self._turn(), vary=self.games > 1 and early)
+
+    def advise(self) -> Opinion:
+        """What the adviser makes of a person's turn, or an agent of its own."""
+        return self.think() if self.agents_turn else self.adviser.advise(self._turn())
+
+    def reviewer(self) -> Callable[[], Review] | None:
+        """What works out the review of the game that has ended, if a solver knows the game."""
+        if self.match.over and isinstance(self.game, InARow):
+            return partial(review, self.game, self.match.actions)
+        return None
+
+    # What people and agents do.
+
+    def play(self, action: int) -> None:
+        """A person's move. An illegal one raises `IllegalMoveError`, and costs no turn."""
+        if self.agents_turn:
+            raise IllegalMoveError(f"It is {self.prompt()}.")
+        self._play(action)
+
+    def move(self, opinion: Opinion) -> None:
+        """An agent's move."""
+        if self.game.traits.duel and opinion.action in opinion.values:  # else it may tell secrets
+            self.outlook = self.match.mover, opinion.values[opinion.action]
+        self._play(opinion.action)
+
+    def hint(self) -> None:
+        if self.adviser.name == "random":
+            self._news = "Hints need a run of this game, and there is none."
+        else:
+            self._hinting = not self.agents_turn
+
+    def toggle_values(self) -> None:
+        self.shows_values = not self.shows_values
+
+    def undo(self) -> None:
+        """Back to before a person's last move, or by one move if agents play alone."""
+        own = [
+            count
+            for count, move in enumerate(self.match.moves)
+            if self.watching or not self.player(move.seat).opponent
+        ]
+        if own:
+            self._rewind(own[-1], f"Took back move {own[-1] + 1}.")
+        else:
+            self._news = "There is no move to take back."
+
+    def retry(self) -> None:
+        """Back to before the mistake that the review found."""
+        if self.review and self.review.mistake is not None:
+            self._rewind(self.review.mistake, self.review.words)
+
+    def rematch(self, *, swap: bool = False) -> None:
+        """A new game. One that hasn't ended doesn't count."""
+        if self.match.over:
+            self._winners.append(self._winner())
+        self._seat = (self._seat + swap) % len(self.players)
+        self._begin(self.match.env)
+
+    def change_level(self, step: int) -> None:
+        if self.opponent:
+            self.opponent.level = min(max(self.opponent.level + step, 1), len(self.opponent.levels))
+            self._news = f"{self.opponent.describe_level()}."
+
+    def obey(self, key: str) -> bool:
+        """Do what a key of `COMMANDS` stands for. False if it isn't one."""
+        if key in COMMANDS:
+            COMMANDS[key].do(self)
+        return key in COMMANDS
+
+    def _begin(self, env: Env) -> None:
+        # Another deal might not allow the opening.
+        deal = 0 if self._opening else self.games
+        self.match = Match(env, episode_keys(self._seed, np.array([deal])), self._opening)
+        self.games += 1
+        self.outlook: tuple[int, float] | None = None  # an agent's seat, and its last move's value
+        self._moved_on()
+
+    def _rewind(self, count: int, news: str) -> None:
+        self.match.rewind(count)
+        self.outlook = None
+        self._moved_on(news)
+
+    def _moved_on(self, news: str = "") -> None:
+        self.advice: Opinion | None = None
+        self.review: Review | None = None
+        self._news, self._hinting = news, False
+
+    def _play(self, action: int) -> None:
+        seen = len(self.match.seen)
+        self.match.play(action)
+        told = [
+            f"{self.mark(move.seat)} plays {self._spoken(move.action)}."
+            for move in self.match.seen[seen:]
+            if self.player(move.seat).opponent
+        ]
+        self._moved_on(" ".join(told))
+
+    def _spoken(self, action: int) -> str:
+        return f"{unit(self.game)} {move_label(self.game, action)}"
+
+    def _turn(self) -> Turns:
+        env, seat = self.match.env, self.match.mover
+        keys = fold(env.keys(), self.games * len(self.players) + seat)
+        return Turns(seat=seat, states=env.states(seat).copy(), masks=env.masks(seat), keys=keys)
+
+    def _index(self, seat: int) -> int:
+        return (seat - self._seat) % len(self.players)
+
+    def _winner(self) -> int | None:
+        best = np.flatnonzero(self.match.returns == self.match.returns.max()).tolist()
+        return self._index(best[0]) if len(best) == 1 else None
+
+
+class Command(NamedTuple):
+    words: str
+    do: Callable[[Sitting], None]
+
+
+COMMANDS = {
+    "u": Command("undo", Sitting.undo),
+    "h": Command("hint", Sitting.hint),
+    "v": Command("values", Sitting.toggle_values),
+    "r": Command("rematch", Sitting.rematch),
+    "s": Command("swap seats", partial(Sitting.rematch, swap=True)),
+    "-": Command("easier", partial(Sitting.change_level, step=-1)),
+    "+": Command("harder", partial(Sitting.change_level, step=1)),
+    "b": Command("back to the mistake", Sitting.retry),
+}
+
+
+def _players(seats: int, opponent: Opponent | None, watched: Opponent | None) -> list[Player]:
+    players = [Player(watched), *(Player(opponent) for _ in range(seats - 1))]
+    names = [player.name for player in players]
+    for number, player in enumerate(players, start=1):
+        shared = names.count(player.name) > 1
+        if player.opponent:
+            player.title = f"#{number}" if shared else ""
+        else:
+            player.title = f"Player {number}" if shared else YOU
+    return players
