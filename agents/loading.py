@@ -176,9 +176,14 @@ def _game_of(path: Path, stored: State, given: Game | None) -> Game:
     game = stored_game(stored)
     if given is None:
         return game
-    recipes = [each.made_by.options for each in (game, given) if each.made_by]
-    if not given.same_as(game) or len(set(map(as_text, recipes))) > 1:
+    if not given.same_as(game):
         raise InputError(f"{path} plays {game.describe()}, not {given.describe()}.")
+    if game.made_by and given.made_by:
+        then, now = as_text(game.made_by.options), as_text(given.made_by.options)
+        if then != now:
+            raise InputError(
+                f"{path} plays {game.made_by.name} with the options {then}, not {now}."
+            )
     if _sizes(given) != _sizes(game):
         raise InputError(f"The spaces of {given.name} have changed since {path} was trained.")
     return given if given.name == game.name else game

@@ -73,7 +73,7 @@ def _read_outside(
         if isinstance(observation, Mapping) and observation.get(MASK) is not None:
             given = _numbers(game.moves[seat].mask(observation[MASK]), "Masks")
             mask[:-1] = _real_moves(game, seat, given[None], 1)
-        elif game.masked:
+        elif game.masked[seat]:
             raise InputError(
                 f"An observation of {game.name} needs its 'action_mask': "
                 "give {'observation': ..., 'action_mask': ...}."

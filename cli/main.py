@@ -16,9 +16,11 @@ COMMANDS = (
     "grade",
     "tournament",
     "solve",
+    "export",
     "plot",
     "config",
     "games",
+    "check",
     "benchmark",
 )
 

@@ -1,3 +1,4 @@
+from .contract import check as check
 from .diagram import Diagram as Diagram
 from .env import Env as Env
 from .errors import IllegalMoveError as IllegalMoveError

@@ -18,7 +18,7 @@ class OutsideGame(Game):
     """A state is one seat's observation, flattened, and then its seat if the seats' spaces differ.
 
     `opener` makes a new environment of the game. Without it, this can answer for observations, but
-    can't be played. `masked` says whether the game gives masks.
+    can't be played. `masked` says whether each seat is given masks.
     """
 
     def __init__(
@@ -30,7 +30,7 @@ class OutsideGame(Game):
         seat_names: Sequence[str],
         layouts: Sequence[Layout],
         moves: Sequence[Moves],
-        masked: bool,
+        masked: Sequence[bool],
         opener: Callable[[], Any] | None = None,
         seats_alike: bool = False,
         symmetries: Sequence[Symmetry] = (),
@@ -40,7 +40,7 @@ class OutsideGame(Game):
     ) -> None:
         self.name, self.options, self.traits = name, dict(options), traits
         self.seat_names, self.layouts, self.moves = tuple(seat_names), tuple(layouts), tuple(moves)
-        self.masked, self.opener, self.twin = masked, opener, twin
+        self.masked, self.opener, self.twin = tuple(masked), opener, twin
         self.symmetries, self.time_limit, self.horizon = tuple(symmetries), time_limit, horizon
         self.spare_drivers: list[Driver] = []  # some games take long to build
 
@@ -146,5 +146,5 @@ def _as_outside(game: Game) -> OutsideGame:
         seat_names=game.seat_names,
         layouts=[layout(seat) for seat in game.seats],
         moves=[Moves((game.noop(seat),), (0,)) for seat in game.seats],
-        masked=True,
+        masked=[True for _ in game.seats],
     )

@@ -45,6 +45,7 @@ class OutsideEnv(Env):
             )
         batch = whole_number("batch", batch, 1, LARGEST_BATCH)
         super().__init__(game, batch=batch, seed=seed, horizon=horizon)
+        self.empty_masks = np.zeros((batch, len(game.seats)), bool)  # seats that wait for that
         self._noops = np.array([game.noop(seat) for seat in game.seats])
         self._options = np.full(batch, None, object)
         self._history = np.zeros((batch, 16, len(game.seats)), np.int32)
@@ -172,7 +173,7 @@ class OutsideEnv(Env):
         for game in games[~turns.any(axis=1) & ~sheet.over[games]]:
             name = self.game.seat_names[sheet.turns[game].argmax()]
             raise ContractError("masks", f"The mask of {name} is empty, and yet it is to move.")
-        sheet.turns[games] = turns
+        self.empty_masks[games], sheet.turns[games] = sheet.turns[games] & ~turns, turns
 
     def _replay(self, table: Table) -> None:
         """Play the unfinished episodes from their seeds, as far as their moves are legal."""

@@ -19,7 +19,7 @@ from .errors import InputError, unknown
 from .game import Game, Recipe, Rules, Symmetry, Traits
 from .outside import OutsideGame
 from .outside_drivers import Driver, driver_of
-from .spaces import Layout
+from .spaces import MASK, Layout
 from .user_code import import_factory, import_users
 
 STEPS_A_SEAT = 1000  # the horizon of a game that states no limit of its own
@@ -57,7 +57,7 @@ def outside_game(
         seat_names=list(map(str, driver.agents)),
         layouts=layouts,
         moves=driver.moves,
-        masked=any(driver.view(seat)[1] is not None for seat in driver.reset(0, None).movers),
+        masked=_masked(driver),
         opener=opener,
         seats_alike=declared.get(ALIKE, False),
         twin=twin,
@@ -178,6 +178,16 @@ def _classic(name: str, driver: Driver) -> Classic:
     env = driver.env.unwrapped if name.startswith("pettingzoo:classic/") else driver.env
     is_own = type(env).__module__.startswith("pettingzoo.classic.")
     return CLASSICS.get(env.metadata["name"] if is_own else "", Classic({}, always_ends=False))
+
+
+def _masked(driver: Driver) -> list[bool]:
+    """Whether each seat gets masks. One that waits may be shown none, so it is like the movers."""
+    movers = driver.reset(0, None).movers
+    given = {seat: driver.view(seat)[1] is not None for seat in movers}
+    spaces = [driver.observation_space(seat) for seat in driver.seats.values()]
+    in_space = [MASK in getattr(space, "keys", tuple)() for space in spaces]
+    in_info = any(has and not in_space[seat] for seat, has in given.items())
+    return [given.get(seat, has or in_info) for seat, has in enumerate(in_space)]
 
 
 def _time_limit(env: Any) -> int | None:

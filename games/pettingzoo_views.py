@@ -5,7 +5,7 @@ more than the move itself.
 """
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,7 +17,7 @@ from .errors import IllegalMoveError, unknown, whole_number
 from .game import Rules
 from .in_a_row import InARow
 from .keys import episode_keys, fold
-from .registry import make_game
+from .registry import AnyGame, make_game
 
 Observation: TypeAlias = dict[str, Array]
 ByAgent: TypeAlias = dict[str, Any]
@@ -31,9 +31,7 @@ class _View:
     def __init__(
         self, game: Rules, *, noop: bool, render_mode: str | None, horizon: int | None
     ) -> None:
-        if render_mode is not None and render_mode not in RENDER_MODES:
-            raise unknown("render mode", str(render_mode), RENDER_MODES)
-        self.game, self.noop, self.render_mode = game, noop, render_mode
+        self.game, self.noop, self.render_mode = game, noop, checked_render_mode(render_mode)
         horizon = game.horizon if horizon is None else horizon
         self.horizon = None if horizon is None else whole_number("horizon", horizon, 1)
         self.metadata = {
@@ -62,14 +60,7 @@ class _View:
         return {"observation": board, "action_mask": self._mask_of(agent)}
 
     def render(self) -> str | None:
-        if self.render_mode is None:
-            logger.warn("There is nothing to render without render_mode='ansi' or 'human'.")
-            return None
-        text = self.game.render(self._states[0])
-        if self.render_mode == "ansi":
-            return text
-        print(text, end="\n\n")
-        return None
+        return rendered(self.render_mode, lambda: self.game.render(self._states[0]))
 
     def close(self) -> None:
         """Text needs no closing."""
@@ -111,7 +102,7 @@ class _View:
         """Make the mover's move, and return everyone's reward."""
         if self._over:
             raise IllegalMoveError("The game is over. Call reset() to start another.")
-        move = _as_action(action)
+        move = as_action(action)
         if move is None or not (0 <= move < len(self._mask) and self._mask[move]):
             raise IllegalMoveError(
                 f"Action {repr(action) if move is None else move} is illegal for {self._mover}. "
@@ -128,7 +119,7 @@ class _View:
         return dict(zip(self.possible_agents, rewards.tolist()[0], strict=True))
 
     def _is_pass(self, action: Any) -> bool:
-        return action is None or (self.noop and _as_action(action) == self.game.noop())
+        return action is None or (self.noop and as_action(action) == self.game.noop())
 
 
 class AECView(_View, AECEnv):  # type: ignore[misc]
@@ -211,31 +202,54 @@ class ParallelView(_View, ParallelEnv):  # type: ignore[misc]
 
 
 def aec_env(
-    game: str | Rules,
+    game: AnyGame,
     *,
     noop: bool = True,
     render_mode: str | None = None,
     horizon: int | None = None,
     **options: Any,
-) -> AECView:
+) -> AECEnv:
     """A PettingZoo AEC environment. `noop=False` leaves NoOp out of the actions and masks."""
-    return AECView(make_game(game, **options), noop=noop, render_mode=render_mode, horizon=horizon)
+    from .outside_views import OutsideAECView
+
+    rules = make_game(game, **options)
+    view: Any = AECView if isinstance(rules, Rules) else OutsideAECView
+    return view(rules, noop=noop, render_mode=render_mode, horizon=horizon)
 
 
 def parallel_env(
-    game: str | Rules,
+    game: AnyGame,
     *,
     noop: bool = True,
     render_mode: str | None = None,
     horizon: int | None = None,
     **options: Any,
-) -> ParallelView:
-    """A PettingZoo parallel environment, in which each step is one real move."""
+) -> ParallelEnv:
+    """A PettingZoo parallel environment, in which seats that wait have only NoOp."""
+    from .outside_views import OutsideParallelView
+
     rules = make_game(game, **options)
-    return ParallelView(rules, noop=noop, render_mode=render_mode, horizon=horizon)
+    view: Any = ParallelView if isinstance(rules, Rules) else OutsideParallelView
+    return view(rules, noop=noop, render_mode=render_mode, horizon=horizon)
 
 
-def _as_action(action: Any) -> int | None:
+def checked_render_mode(mode: str | None) -> str | None:
+    if mode is not None and mode not in RENDER_MODES:
+        raise unknown("render mode", str(mode), RENDER_MODES)
+    return mode
+
+
+def rendered(mode: str | None, text: Callable[[], str]) -> str | None:
+    if mode == "ansi":
+        return text()
+    if mode is None:
+        logger.warn("There is nothing to render without render_mode='ansi' or 'human'.")
+    else:
+        print(text(), end="\n\n")
+    return None
+
+
+def as_action(action: Any) -> int | None:
     """An int from any kind of integer, such as numpy's or torch's. Otherwise None."""
     try:
         return None if isinstance(action, bool) else operator.index(action)

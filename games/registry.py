@@ -94,7 +94,7 @@ def stored_game(stored: State) -> Game:
     name, options, spaces = stored["name"], stored["options"], stored.get("spaces")
     if spaces is None:
         if name not in GAMES:
-            raise unknown("built-in game", str(name), GAMES)
+            raise InputError(f"The run plays your own game {name!r}, but has none of its spaces.")
         return make_game(name, **options)
     game = stand_in(name, options, spaces, spaces["twin"] and GAMES[spaces["twin"]]())
     if _has_id(name) and not may_import(name, options):

@@ -13,6 +13,7 @@ from ..games.arrays import Bools, Ints
 from ..games.env import Env
 from ..games.errors import InputError, whole_number
 from ..games.game import Game, Rules
+from ..games.in_a_row import InARow
 from ..games.keys import choose, episode_keys, fold
 from ..games.random_play import sample
 from ..games.registry import make
@@ -96,10 +97,10 @@ def _opening_length(env: Env, asked: int | None) -> int:
     elif isinstance(game, Rules):
         longest = min(game.longest_game, env.horizon or game.longest_game)
         most = min(most, longest - 1)
-        usual = min(USUAL_OPENING, longest // 5) if game.traits.players > 1 else 0
-    elif game.traits.players > 1 and not game.traits.chance:  # which would vary the games itself
-        steps = min(sample(game).episode_steps, env.horizon or LONGEST_OPENING)
-        usual = min(USUAL_OPENING, int(steps) // 5)
+    # Chance varies an outside game by itself, and may not deal the same again after an opening.
+    if most and game.traits.players > 1 and (isinstance(game, Rules) or not game.traits.chance):
+        steps = game.longest_game if isinstance(game, InARow) else sample(game).episode_steps
+        usual = min(USUAL_OPENING, int(min(steps, env.horizon or steps)) // 5, most)
     return whole_number(
         f"--opening-moves in {env.game.name}", usual if asked is None else asked, 0, most
     )

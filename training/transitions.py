@@ -1,5 +1,6 @@
 """A hook that keeps every move as a row of state, mask, action, reward and terminal."""
 
+import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -17,7 +18,8 @@ NO_ROW = -1
 class Transitions(BatchHook):
     """`joined(hook.parts)` has a row for each move, by episode and then in the order of play.
 
-    As in training, a move's reward is all that its seat receives before it moves again.
+    As in training, a move's reward is all that its seat receives before it moves again. Where
+    the seats' spaces differ, observations are flattened, and they and masks are padded with zeros.
     """
 
     def __init__(self) -> None:
@@ -76,4 +78,12 @@ class Transitions(BatchHook):
 
 
 def joined(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: _stacked([part[name] for part in parts]) for name in parts[0]}
+
+
+def _stacked(arrays: list[Array]) -> Array:
+    if len({array.shape[1:] for array in arrays}) > 1:
+        arrays = [array.reshape(len(array), math.prod(array.shape[1:])) for array in arrays]
+        widest = max(array.shape[1] for array in arrays)
+        arrays = [np.pad(array, [(0, 0), (0, widest - array.shape[1])]) for array in arrays]
+    return np.concatenate(arrays)

@@ -122,7 +122,7 @@ def test_untrained_seats_come_back_by_name_but_a_users_class_does_not():
     save(MultiAgentManager([MinimaxAgent(env, 3), Mine(env)]), "run")
     assert load("run", seat=0).depth == 3
     with pytest.raises(InputError, match="Seat 1 was played by your own Mine"):
-        load("run")
+        load("run", seat=1)
 
 
 def test_latest_is_the_run_saved_last_or_the_last_of_a_game():

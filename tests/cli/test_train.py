@@ -52,7 +52,7 @@ def test_json_tells_of_the_new_folder_and_the_seats_that_trained(sparring, monke
 
 def test_workers_are_stored_and_said_to_play_no_part(sparring, tmp_path):
     code, _, err = sparring(f"train tictactoe {QUICK} --workers 2 --out run")
-    assert (code, "Training is one process" in err) == (0, True)
+    assert (code, "trains in one process" in err) == (0, True)
     assert json.loads((tmp_path / "run/config.json").read_text())["workers"] == 2
 
 
