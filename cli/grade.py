@@ -49,7 +49,11 @@ def grade(
     from ..training.config import resolve_game
     from .status import status
 
-    player = load(agent, game=resolve_game(game, files=config, overrides=overrides), search=search)
+    player = load(
+        agent,
+        game=resolve_game(game, files=config, overrides=overrides, agents=[agent]),
+        search=search,
+    )
     rules = solvable(player.game)
     with status() as show:
         if positions:

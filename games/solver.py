@@ -32,6 +32,7 @@ class OverBudgetError(Exception):
 
 def solvable(game: Game) -> InARow:
     """`game`, once it is known to have a solver."""
+    game = game.twin or game
     if not isinstance(game, InARow):
         raise InputError(f"{game.name} has no solver. Only connect4 and tictactoe have one.")
     return game
