@@ -7,16 +7,18 @@ node on the way to them. Lines that meet in one position share its node.
 """
 
 from collections.abc import Callable
+from math import exp
 
 import numpy as np
 
 from ..games.arrays import Array, Bools, Floats, Ints
 from ..games.game import Rules
-from ..games.jit import kernel
+from ..games.jit import inlined, kernel
 
 ROUNDS = 16  # each is one network call, and takes a line one choice further
 TEMPERATURE, ROOT_TEMPERATURE = 0.1, 0.2  # for returns from -1 to 1
 PATIENCE = 0.9999  # a discount, just enough to prefer the sooner win
+TIE_BREAK = 1e-12  # of moves that are as likely, the earliest is followed first
 NONE = -1
 
 MOVE = np.dtype(
@@ -42,7 +44,7 @@ class SearchGraph:
         self._decisive = game.traits.duel and game.traits.unit_returns
         shape = len(roots), size
         self._states = np.empty((*shape, *game.state_shape), game.state_dtype)
-        self._depths = np.empty(shape, np.int64)
+        self._depths = np.full(shape, np.iinfo(np.int64).max)  # so that unused nodes sort last
         self._moves = np.empty((*shape, game.action_count()), MOVE)
         self._counts = np.zeros(len(roots), np.int64)
         self._known: dict[tuple[int, int, bytes], int] = {}
@@ -53,15 +55,16 @@ class SearchGraph:
         roots = self._moves[:, 0]
         scales = np.ones(len(roots))
         if not self._game.traits.unit_returns:
-            scales = np.abs(np.nan_to_num(roots["value"], neginf=0)).max(axis=1) + 1e-6
-        graphs = self._moves, self._depths, self._counts, self._decisive
-        for rounds_left in range(ROUNDS, 0, -1):
-            wanted = -((self._counts - self._size) // rounds_left)
-            leaves = _likeliest_leaves(*graphs, wanted, scales)
-            if not len(leaves):
+            scales *= np.abs(np.nan_to_num(roots["value"], neginf=0)).max(axis=1) + 1e-6
+        for rounds_left in range(ROUNDS, -1, -1):
+            orders = np.argsort(self._depths, axis=1, kind="stable")
+            chances = _survey(self._moves, orders, self._counts, self._decisive, scales)
+            if not (rounds_left and chances.any()):
                 break
-            self._follow(*leaves.T)
-        _likeliest_leaves(*graphs, np.zeros_like(wanted), scales)  # backs the last round up
+            wanted = -((self._counts - self._size) // rounds_left)
+            ranked = np.sort(chances.reshape(len(roots), -1), axis=1)
+            bars = ranked[np.arange(len(roots)), -1 - wanted]
+            self._follow(*np.nonzero(chances > bars[:, None, None]))
         return roots["value"], roots["exact"]
 
     def _follow(self, graphs: Ints, nodes: Ints, actions: Ints) -> None:
@@ -119,9 +122,20 @@ class SearchGraph:
 
 
 @kernel
-def _back_up(moves: Array, order: Ints, decisive: bool) -> tuple[Floats, Bools]:
-    """Minimax over one graph. Returns each node's value, and whether that is settled."""
-    values, settled = np.empty(len(order), np.float32), np.empty(len(order), np.bool_)
+def _survey(moves: Array, orders: Ints, counts: Ints, decisive: bool, scales: Array) -> Array:
+    """Back values up, and give each move that is yet to be followed its chance of being played."""
+    chances = np.zeros(moves.shape)
+    values, settled = np.empty(orders.shape[1]), np.empty(orders.shape[1], np.bool_)
+    for graph in range(len(moves)):
+        order = orders[graph, : counts[graph]]
+        _back_up(moves[graph], order, decisive, values, settled)
+        _spread(moves[graph], order, scales[graph], values, settled, chances[graph])
+    return chances
+
+
+@inlined
+def _back_up(moves: Array, order: Ints, decisive: bool, values: Array, settled: Bools) -> None:
+    """Minimax, from the deepest node to the root."""
     for node in order[::-1]:
         best, all_exact, won = -np.inf, True, False
         for move in moves[node]:
@@ -133,37 +147,26 @@ def _back_up(moves: Array, order: Ints, decisive: bool) -> tuple[Floats, Bools]:
                 all_exact &= move.exact
                 won |= decisive and move.exact and move.value > 0
         values[node], settled[node] = best, all_exact or won
-    return values, settled
 
 
-@kernel
-def _likeliest_leaves(
-    moves: Array, depths: Ints, counts: Ints, decisive: bool, wanted: Ints, scales: Array
-) -> Ints:
-    """Back values up, and list up to `wanted` unfollowed moves a graph: graph, node and action."""
-    actions = moves.shape[2]
-    leaves, found = np.empty((wanted.sum(), 3), np.int64), 0
-    weights = np.empty(actions)
-    for graph in range(len(moves)):
-        order = np.argsort(depths[graph, : counts[graph]])
-        values, settled = _back_up(moves[graph], order, decisive)
-        reach, chances = np.zeros(len(order)), np.zeros(len(order) * actions)
-        reach[0] = 1
-        for node in order:
-            if settled[node] or not reach[node]:
-                continue
-            temperature = scales[graph] * (TEMPERATURE if node else ROOT_TEMPERATURE)
-            for action, move in enumerate(moves[graph, node]):
-                behind = (values[node] - move.value) / temperature
-                weights[action] = 0 if move.exact or behind == np.inf else np.exp(-min(behind, 50))
-            share = reach[node] / weights.sum()
-            for action, move in enumerate(moves[graph, node]):
-                if move.child == NONE:
-                    chances[node * actions + action] = share * weights[action]
-                else:
-                    reach[move.child] += share * weights[action]
-        open_moves = np.flatnonzero(chances)
-        for leaf in open_moves[np.argsort(-chances[open_moves])[: wanted[graph]]]:
-            leaves[found] = graph, leaf // actions, leaf % actions
-            found += 1
-    return leaves[:found]
+@inlined
+def _spread(
+    moves: Array, order: Ints, scale: float, values: Array, settled: Bools, chances: Array
+) -> None:
+    """Share the root's chance of 1 out over the moves that aren't exact, node by node."""
+    reach, weights = np.zeros(len(order)), np.empty(moves.shape[1])
+    reach[0] = 1
+    for node in order:
+        if settled[node] or not reach[node]:
+            continue
+        temperature, total = scale * (TEMPERATURE if node else ROOT_TEMPERATURE), 0.0
+        for action, move in enumerate(moves[node]):
+            behind = (values[node] - move.value) / temperature
+            weights[action] = 0 if move.exact or behind == np.inf else exp(-min(behind, 50))
+            total += weights[action]
+        for action, move in enumerate(moves[node]):
+            chance = reach[node] * weights[action] / total
+            if move.child == NONE:
+                chances[node, action] = chance * (1 - TIE_BREAK * (node * len(weights) + action))
+            else:
+                reach[move.child] += chance
