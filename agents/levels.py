@@ -15,6 +15,7 @@ from .builtin import is_builtin
 from .loading import check_name, load
 from .perfect import PerfectAgent
 from .run_folders import newest_run
+from .search import searchable
 
 PLAIN = 4  # the level at which an agent plays as it is
 SEARCHES = (60, 600)  # network evaluations a move, at the levels above that
@@ -122,7 +123,7 @@ class Opponent:
         return Opinion(int(choices.actions[0]), {action: float(told[action]) for action in known})
 
     def _searching(self, agent: str | Agent, asked: int) -> list[Level]:
-        usual = SEARCHES if self.trained and _has_tree(self.game) else ()
+        usual = SEARCHES if self.trained and _can_search(self.game) else ()
         return [
             Level(agent, f"searches {search:,}" if search else "no slips", search=search)
             for search in sorted({0, asked, *usual})
@@ -149,8 +150,12 @@ def _is_tiny(game: Game) -> bool:
     return isinstance(game, InARow) and game.longest_game <= TINY_BOARD
 
 
-def _has_tree(game: Game) -> bool:
-    return isinstance(game, Rules) and game.traits.duel and not game.traits.chance
+def _can_search(game: Game) -> bool:
+    try:
+        searchable(game)
+    except InputError:
+        return False
+    return True
 
 
 def _not_plainly_bad(game: Game, turn: Turns) -> Bools:

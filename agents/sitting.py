@@ -43,6 +43,11 @@ class Player:
 class Sitting:
     """`seat` is a person's, or the agent `watch`'s. The other seats are `against`'s."""
 
+    match: Match
+    advice: Opinion | None  # on the present position
+    review: Review | None
+    outlook: tuple[int, float] | None  # an agent's seat, and the value of its last move
+
     def __init__(
         self,
         env: Env,
@@ -101,7 +106,7 @@ class Sitting:
         board = self.match.diagram()
         if board and self.review and self.review.mistake is not None:
             earlier = self.match.diagram(self.review.mistake + 1)
-            board = replace(board, mistake=earlier and earlier.last)
+            board = replace(board, mistake=earlier.last if earlier else None)
         return board and replace(board, values=self.values())
 
     def picture(self) -> str:
@@ -147,7 +152,8 @@ class Sitting:
     def commands(self) -> dict[str, str]:
         """The keys that would do something now, with a word or two for each."""
         idle = "-+" * (self.opponent is None) + "s" * (len(self.players) == 1)
-        idle += "h" * self.watching + "b" * (not self.review or self.review.mistake is None)
+        idle += "h" * self.watching + "hv" * self.match.over
+        idle += "b" * (not self.review or self.review.mistake is None)
         return {key: command.words for key, command in COMMANDS.items() if key not in idle}
 
     # What takes time.
@@ -194,13 +200,10 @@ class Sitting:
         self._play(opinion.action)
 
     def hint(self) -> None:
-        if self.adviser.name == "random":
-            self._news = "Hints need a run of this game, and there is none."
-        else:
-            self._hinting = not self.agents_turn
+        self._hinting = not self.agents_turn and self._has_adviser()
 
     def toggle_values(self) -> None:
-        self.shows_values = not self.shows_values
+        self.shows_values = not self.shows_values and (self.watching or self._has_adviser())
 
     def undo(self) -> None:
         """Back to before a person's last move, or by one move if agents play alone."""
@@ -237,12 +240,17 @@ class Sitting:
             COMMANDS[key].do(self)
         return key in COMMANDS
 
+    def _has_adviser(self) -> bool:
+        if self.adviser.name == "random":
+            self._news = "Hints and values need a run of this game, and there is none."
+        return self.adviser.name != "random"
+
     def _begin(self, env: Env) -> None:
         # Another deal might not allow the opening.
         deal = 0 if self._opening else self.games
         self.match = Match(env, episode_keys(self._seed, np.array([deal])), self._opening)
         self.games += 1
-        self.outlook: tuple[int, float] | None = None  # an agent's seat, and its last move's value
+        self.outlook = None
         self._moved_on()
 
     def _rewind(self, count: int, news: str) -> None:
@@ -251,8 +259,7 @@ class Sitting:
         self._moved_on(news)
 
     def _moved_on(self, news: str = "") -> None:
-        self.advice: Opinion | None = None
-        self.review: Review | None = None
+        self.advice = self.review = None
         self._news, self._hinting = news, False
 
     def _play(self, action: int) -> None:

@@ -47,20 +47,20 @@ def large_board(board: Diagram, cursor: int | None = None) -> Text:
         return Text(left + between.join(["─" * LARGE_CELL] * board.columns) + right, FRAME_STYLE)
 
     bar = Text("│", FRAME_STYLE)
-    lines = []
+    lines: list[Text] = []
     for row in _cells(board, cursor, " "):
         lines.append(rule(*"├┼┤" if lines else "┌┬┐"))
         lines.append(Text.assemble(*(Text.assemble(bar, " ", cell, " ") for cell in row), bar))
     lines.append(rule(*"└┴┘"))
     if board.gravity:
         columns = range(board.columns)
-        pointer = _under_columns((Text("▼" * (column == cursor)) for column in columns), large=True)
-        numbers = _under_columns((_number(column, cursor, "bold") for column in columns), True)
+        pointer = _by_column((Text("▼" * (each == cursor)) for each in columns), large=True)
+        numbers = _by_column((_number(each, cursor, "bold") for each in columns), large=True)
         lines = [pointer, *lines, numbers]
     return Text("\n").join(lines)
 
 
-def column_bars(board: Diagram, large: bool) -> Text:
+def column_bars(board: Diagram, *, large: bool) -> Text:
     """Under each column, a bar that is empty at -1 and full at 1. Blank if there are no values."""
     values = [board.values.get(column) for column in range(board.columns)]
 
@@ -73,18 +73,18 @@ def column_bars(board: Diagram, large: bool) -> Text:
     def figure(value: float | None) -> Text:
         if value is None:
             return Text()
-        short = f"{value:+.1f}".replace("0.", ".").replace("1.0", "1")
-        return Text(f"{value:+.2f}" if large else short, _sign_style(value))
+        words = f"{value:+z.2f}"
+        return Text(words if large else words[0], _sign_style(value))
 
     rows = [[piece(value, row) for value in values] for row in reversed(range(BAR_ROWS))]
-    return Text("\n").join(_under_columns(row, large) for row in [*rows, map(figure, values)])
+    return Text("\n").join(_by_column(row, large=large) for row in [*rows, map(figure, values)])
 
 
 def value_bar(value: float, scale: float = 1) -> Text:
     """A bar that is empty at `-scale` and full at `scale`, and then the figure."""
     full = round(_share(value / scale) * BAR_WIDTH)
     style = _sign_style(value)
-    return Text.assemble(("█" * full, style), ("░" * (BAR_WIDTH - full), "dim"), f" {value:+.2f}")
+    return Text.assemble(("█" * full, style), ("░" * (BAR_WIDTH - full), "dim"), f" {value:+z.2f}")
 
 
 def move_list(labels: Mapping[int, str], values: Mapping[int, float], cursor: int | None) -> Text:
@@ -109,11 +109,10 @@ def _cells(board: Diagram, cursor: int | None, empty: str) -> list[list[Text]]:
         if (seat := board.stones.get(cell)) is None:
             return Text(f" {empty} ", "dim") if board.gravity else _number(cell, cursor, "dim")
         signs = {"??": cell == board.mistake, "**": cell in board.line, "[]": cell == board.last}
-        left, right = next((pair for pair, applies in signs.items() if applies), "  ")
-        if cell == cursor and not board.gravity:
-            left, right = "><"
+        signs = {"><": cell == cursor and not board.gravity} | signs
+        pair = next((pair for pair, applies in signs.items() if applies), "  ")
         style = LINE_STYLE if cell in board.line else STONE_STYLES[seat]
-        return Text(f"{left}{MARKS[seat + 1]}{right}", style)
+        return Text(MARKS[seat + 1].join(pair), style)
 
     starts = range(0, board.rows * board.columns, board.columns)
     return [[draw(start + column) for column in range(board.columns)] for start in starts]
@@ -123,7 +122,7 @@ def _number(action: int, cursor: int | None, style: str) -> Text:
     return Text(f"{action + 1} ".rjust(SMALL_CELL), "bold reverse" if action == cursor else style)
 
 
-def _under_columns(pieces: Iterable[Text], large: bool) -> Text:
+def _by_column(pieces: Iterable[Text], *, large: bool) -> Text:
     line = Text("" if large else " ")
     for piece in pieces:
         spare = (LARGE_CELL if large else SMALL_CELL) - len(piece)

@@ -102,12 +102,12 @@ def play(
             seed=seed,
         )
 
-    sketch = _empty_board(stored, overrides or []) if stored and not (moves or config) else None
+    sketch = _empty_board(stored, overrides or []) if stored and not config else None
     if plain or results.is_dumb_terminal or not (sys.stdin.isatty() and sys.stdout.isatty()):
         from .play_lines import play_in_lines
 
         # Lines can't be taken back, so what may well be refused is checked before any board.
-        play_in_lines(None if against or watch or overrides else sketch, set_up)
+        play_in_lines(None if against or watch or moves or overrides else sketch, set_up)
     else:
         from .play_screen import play_on_screen
 

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from ..agents.sitting import Sitting
 
 PANEL_WIDTH, GUTTER = 28, 3
-MESSAGE_ROWS = 4  # kept free under the board, so that the layout doesn't jump
-STACKED_ROWS = 7  # for the players and keys, when they go under the message
+MESSAGE_ROWS = 3  # kept free above the board, so that it doesn't jump
+STACKED_ROWS = 6  # for the players and keys, when they go under the board
 LISTED_MOVES, LISTED_VALUES = 27, 9
 GLUE = "\N{BRAILLE PATTERN BLANK}"  # holds words together until they are wrapped
 
@@ -39,7 +39,7 @@ def scene_of(sitting: "Sitting", *, cursor: int | None, status: str, note: str =
         _players(sitting),
         _keys(sitting),
         _outlook(sitting),
-        Text.assemble(("Moves: ", "dim"), match.notation()) if match.moves else Text(),
+        Text.assemble(("Moves: ", "dim"), match.notation()) if match.seen else Text(),
     ]
     return Scene(
         board=board,
@@ -58,20 +58,18 @@ def lay_out(scene: Scene, console: Console) -> Text:
         return [line for text in paragraphs for line in text.wrap(console, width, overflow="fold")]
 
     message = wrapped(scene.message, width)
-    message += [Text()] * (MESSAGE_ROWS - 1 - len(message))
     for board in _boards(scene):
-        board_width = max(line.cell_len for line in board)
-        spare_rows = height - len(board) - MESSAGE_ROWS
-        beside = board_width + GUTTER + PANEL_WIDTH <= width
-        if board_width <= width and spare_rows >= (0 if beside else STACKED_ROWS):
+        indent = max(line.cell_len for line in board) + GUTTER
+        beside = indent + PANEL_WIDTH <= width
+        rows = MESSAGE_ROWS + len(board) + (0 if beside else STACKED_ROWS)
+        if indent - GUTTER <= width and rows <= height:
             break
-    board = board[: max(height - 2, 1)]
+    message += [Text()] * (min(MESSAGE_ROWS, height - len(board)) - len(message))
     if beside:
-        panel = wrapped([Text("\n\n").join(scene.panel)], width - board_width - GUTTER)
-        panel = [Text(), *panel][: max(len(board), height - MESSAGE_ROWS)]
-        board = _side_by_side(board, panel, board_width + GUTTER)
-    gap = [Text()] * (spare_rows >= 0)
-    lines = [*board, *gap, *message, *([] if beside else wrapped(scene.panel, width))]
+        panel = wrapped([Text("\n\n").join(scene.panel)], width - indent)
+        lines = [*message, *_side_by_side(board, panel, indent)]
+    else:
+        lines = [*message, *board, *wrapped(scene.panel, width)]
     for line in lines:
         line.truncate(width, overflow="crop")
         line.plain = line.plain.replace(GLUE, " ")
@@ -85,8 +83,8 @@ def _boards(scene: Scene) -> list[list[Text]]:
     ways = [large_board(scene.board, scene.cursor), small_board(scene.board, scene.cursor)]
     if scene.board.gravity:
         bars = column_bars(scene.board, large=True), column_bars(scene.board, large=False)
-        ways = [*(Text("\n").join(pair) for pair in zip(ways, bars, strict=True)), ways[-1]]
-        ways = ways[:-1] if scene.board.values else ways
+        bare = [] if scene.board.values else ways[-1:]  # a low window keeps no room for bars
+        ways = [*(Text("\n").join(pair) for pair in zip(ways, bars, strict=True)), *bare]
     return [list(way.split(allow_blank=True)) for way in ways]
 
 
@@ -122,7 +120,7 @@ def _outlook(sitting: "Sitting") -> Text:
 
 def _keys(sitting: "Sitting") -> Text:
     own = {"space": "pause"} if sitting.watching else {"←→ Enter": "or a number"}
-    keys = own | sitting.commands() | {"q": "quit"}
+    keys = ({} if sitting.match.over else own) | sitting.commands() | {"q": "quit"}
     # A key and its words stay on one line.
     pairs = [
         Text.assemble((_unbroken(key), "bold"), (_unbroken(f" {words}"), "dim"))

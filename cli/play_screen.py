@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
+SECONDS_TO_SET_UP = 2.5  # more than it takes once the kernels are cached
 SECONDS_A_WATCHED_MOVE = 0.8
 SECONDS_BEFORE_A_REPLY = 0.2  # or the two moves would look like one
 ARROWS = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}
@@ -79,7 +80,7 @@ class Screen:
         for key in *ARROWS, "c-m", "c-j", "c-h":
             keys.add(key)(self._queue)
         for key, code in ("q", 0), ("Q", 0), ("c-d", 0), ("c-c", INTERRUPTED):
-            keys.add(key)(lambda _, code=code: self.leave(code))  # type: ignore[misc]
+            keys.add(key)(lambda _, code=code: self.leave(code))
         keys.add("<sigint>")(lambda _: self.leave(INTERRUPTED))
         keys.add("c-z")(lambda event: event.app.suspend_to_background())
         self._app: Application[int] = Application(
@@ -118,7 +119,10 @@ class Screen:
         return lines + [sitting.score()] * bool(self._earlier_games)
 
     async def _play(self, set_up: Callable[[], "Sitting"]) -> None:
+        apology = asyncio.get_running_loop().call_later(SECONDS_TO_SET_UP, self._apologise)
         self._sitting = sitting = await self._slowly(set_up)
+        apology.cancel()
+        self._note = ""
         self._spawn(self._prepare(sitting))
         reviewed = None
         while True:
@@ -137,6 +141,10 @@ class Screen:
                     reviewed = sitting.match.moves
                     self._spawn(self._review(sitting))
                 await self._take_key(sitting)
+
+    def _apologise(self) -> None:
+        self._note = "The first start takes a few seconds more, to compile the rules."
+        self._app.invalidate()
 
     async def _take_key(self, sitting: "Sitting") -> None:
         """Agents that play alone move on when none comes."""
@@ -211,8 +219,8 @@ class Screen:
             self._cursor = min(legal, key=lambda action: abs(action - cursor))
 
     async def _prepare(self, sitting: "Sitting") -> None:
-        self._note = await self._slowly(sitting.prepare) or self._note
-        self._ready = True
+        warning = await self._slowly(sitting.prepare)
+        self._note, self._ready = warning or self._note, True
         self._app.invalidate()
 
     async def _review(self, sitting: "Sitting") -> None:
@@ -254,7 +262,9 @@ class Screen:
 
     def _scene(self) -> Scene:
         if (sitting := self._sitting) is None:
-            return Scene(board=self._sketch, message=[Text("Setting up…", "bold")])
+            return Scene(
+                board=self._sketch, message=[Text("Setting up…", "bold"), Text(self._note)]
+            )
         cursor, note = None, self._note
         if sitting.match.over:
             status = sitting.result()

@@ -73,7 +73,7 @@ class Match:
         self._replay(self.actions[:count])
 
     def notation(self) -> str:
-        return format_moves(self.game, self.actions)
+        return format_moves(self.game, self.actions[: len(self.seen)])
 
     def diagram(self, count: int | None = None) -> Diagram | None:
         """The board, now or after `count` moves, if this is a game of k in a row."""

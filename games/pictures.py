@@ -84,7 +84,7 @@ def _foot(board: Diagram, column: int) -> Iterator[str]:
 
 
 def _value(value: float, y: int) -> str:
-    return f'<g font-size="11">{_text(f"{value:+.2f}", y, BAD if value < 0 else GOOD)}</g>'
+    return f'<g font-size="11">{_text(f"{value:+z.2f}", y, BAD if value < 0 else GOOD)}</g>'
 
 
 def _text(words: object, y: int, colour: str = "gray") -> str:
