@@ -9,7 +9,6 @@ from .manager import MultiAgentManager as MultiAgentManager
 from .mcts import MCTSAgent as MCTSAgent
 from .minimax import MinimaxAgent as MinimaxAgent
 from .notebook import play as play
-from .notebook import play as play
 from .perfect import PerfectAgent as PerfectAgent
 from .random_agent import RandomAgent as RandomAgent
 from .saving import save as save
