@@ -18,10 +18,13 @@ def build_network(game: Game, settings: NetworkSettings, seat: int = 0) -> nn.Mo
     shape = game.observation_shape(seat)
     if settings.features and game.lines:
         return LineNetwork(game.lines, shape, settings)
-    sizes = math.prod(shape), game.action_count(seat), settings.hidden
-    if settings.normalise:
-        return NormalisedNetwork(*sizes, unit_returns=game.traits.unit_returns)
-    return PlainNetwork(*sizes)
+    actions = game.action_count(seat)
+    network = (
+        BoardNetwork(shape, actions, settings)
+        if settings.filters and len(shape) == 3
+        else PlainNetwork(math.prod(shape), actions, settings.hidden)
+    )
+    return NormalisedNetwork(network, game, seat) if settings.normalise else network
 
 
 class Trunk(nn.Module):
@@ -57,18 +60,47 @@ class PlainNetwork(nn.Module):
         return outputs[:, :1], outputs[:, 1:]
 
 
-class NormalisedNetwork(PlainNetwork):
-    """Takes observations of any scale, and gives returns of any scale unless `unit_returns`."""
+class BoardNetwork(nn.Module):
+    """For observations `[rows, columns, planes]`. The same filters look around every cell.
 
-    def __init__(
-        self, inputs: int, actions: int, hidden: Sequence[int], *, unit_returns: bool
-    ) -> None:
-        super().__init__(inputs, actions, hidden)
-        self.inputs = InputRange(inputs)
-        self.returns = None if unit_returns else ReturnScale(self.trunk.last)
+    Where there is a move for each column, or for each cell, the trunk says how much each filter is
+    worth there. So what is learned about one move holds for them all.
+    """
+
+    def __init__(self, shape: Sequence[int], actions: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        (rows, columns, planes), filters, reach = shape, settings.filters, settings.reach
+        self.around = nn.Conv2d(planes, filters, 2 * reach + 1, padding=reach, bias=False)
+        self.by_cell = nn.Parameter(torch.zeros(rows, columns, filters))  # tells edges from middle
+        self.outputs = [1, actions, filters]
+        inputs = math.prod(shape) + columns * filters
+        self.trunk = Trunk(inputs, settings.hidden, sum(self.outputs), residual=False)
+        self.moves_are_columns = actions - 1 == columns
+        self.moves_are_cells = actions - 1 - rows * columns in (0, 1)  # with or without a pass
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = super().forward(self.inputs(observations.flatten(1)))
+        cells = self.around(observations.permute(0, 3, 1, 2)).add_(self.by_cell.permute(2, 0, 1))
+        cells = cells.relu_().permute(0, 2, 3, 1)
+        columns = cells.sum(1)
+        outputs = self.trunk(torch.cat([observations.flatten(1), columns.flatten(1)], 1))
+        value, advantages, filter_worth = outputs.split(self.outputs, 1)
+        if not (self.moves_are_columns or self.moves_are_cells):
+            return value, advantages
+        moves = columns if self.moves_are_columns else cells.flatten(1, 2)
+        by_filters = (moves * (0.05 * filter_worth[:, None])).sum(2)
+        return value, advantages + functional.pad(by_filters, (0, self.outputs[1] - moves.shape[1]))
+
+
+class NormalisedNetwork(nn.Module):
+    """Lets `inner` take observations of any scale, and give returns of any scale."""
+
+    def __init__(self, inner: PlainNetwork | BoardNetwork, game: Game, seat: int) -> None:
+        super().__init__()
+        self.inputs, self.inner = InputRange(game.observation_shape(seat)), inner
+        self.returns = None if game.traits.unit_returns else ReturnScale(inner.trunk.last)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        outputs: tuple[Tensor, Tensor] = self.inner(self.inputs(observations))
         return self.returns(*outputs) if self.returns else outputs
 
 

@@ -132,7 +132,10 @@ class DQNAgent(LearningAgent):
     def _preset(self, changes: Mapping[str, Any], module: nn.Module | None) -> DQNSettings:
         asked = DQNSettings().updated(changes)
         features = asked.network.features and module is None
-        return preset(self.game, features=features, look_ahead=asked.fast.look_ahead).agent
+        estimator, look_ahead = changes.get("estimator"), asked.fast.look_ahead
+        return preset(
+            self.game, features=features, look_ahead=look_ahead, estimator=estimator
+        ).agent
 
     def _new_buffer(self) -> ReplayBuffer:
         settings, size = self.settings, self.settings.buffer_size

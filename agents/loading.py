@@ -195,7 +195,7 @@ def _sizes(game: Game) -> list[tuple[tuple[int, ...], int]]:
 
 def stored_options(agents: Sequence[str | os.PathLike[str]], name: str) -> Mapping[str, Any]:
     """The options of the first run among `agents` whose game is `name`, if that isn't built in."""
-    for agent in map(os.fspath, () if name in GAMES else agents):
+    for agent in [] if name in GAMES else [os.fspath(each) for each in agents]:
         path = newest_run() if agent == "latest" else Path(agent) if names_a_run(agent) else None
         with suppress(InputError, *BAD_JSON):  # `load` says what is wrong with it
             if path and (recipe := stored_game(_read(path, "latest")[0]).recipe).name == name:

@@ -1,6 +1,7 @@
 """Fits a network to the scale of a game's observations and returns, so that neither needs tuning."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -22,10 +23,10 @@ class InputRange(nn.Module):
     shift: Tensor
     started: Tensor
 
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, shape: Sequence[int]) -> None:
         super().__init__()
         for name in "low", "high", "gain", "shift":
-            self.register_buffer(name, torch.zeros(inputs))
+            self.register_buffer(name, torch.zeros(tuple(shape)))
         self.register_buffer("started", torch.zeros(()))
 
     def forward(self, inputs: Tensor) -> Tensor:

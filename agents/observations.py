@@ -10,7 +10,7 @@ from ..games.arrays import Array, Bools, Ints
 from ..games.errors import InputError
 from ..games.game import Game, Rules
 from ..games.outside import OutsideGame
-from ..games.spaces import MASK
+from ..games.spaces import MASK, unwrapped
 
 
 def stack_one(observation: Any) -> Any:
@@ -69,7 +69,7 @@ def _read_outside(
     states = game.blank_rows(len(observations))[:, seat]
     masks = np.ones((len(observations), game.action_count(seat)), bool)
     for observation, state, mask in zip(observations, states, masks, strict=True):
-        game.layouts[seat].write(observation, state)
+        game.layouts[seat].write(unwrapped(observation), state)
         if isinstance(observation, Mapping) and observation.get(MASK) is not None:
             given = _numbers(game.moves[seat].mask(observation[MASK]), "Masks")
             mask[:-1] = _real_moves(game, seat, given[None], 1)

@@ -1,9 +1,10 @@
 """The settings that suit a game and a budget, so that people need only give a time."""
 
-import math
 from typing import Any, NamedTuple
 
 from ..games.game import Game, Rules
+from ..games.random_play import sample
+from .general_presets import general_preset
 from .settings import DQNSettings
 
 USUAL_SECONDS = 60.0
@@ -43,16 +44,6 @@ WITHOUT_FEATURES = (
     _Size(40, (256, 256), 0.003, 1024, 40_000, 1024),
     _Size(150, (256, 256), 0.004, 2048, 80_000, 4096),
 )
-SLOW_DUELS = (
-    _Size(0, (128, 128), 0.004, 128, 4_000, 32),
-    _Size(8, (128, 128), 0.004, 256, 10_000, 64),
-    _Size(150, (256, 256), 0.003, 512, 30_000, 128),
-)
-ANY_GAME = (
-    _Size(0, (64, 64), 0.003, 128, 20_000, 16),
-    _Size(8, (128, 128), 0.002, 256, 200_000, 64),
-    _Size(150, (256, 256), 0.001, 256, 500_000, 64),
-)
 
 # Random openings reach every position, and each is worth going over more often.
 FOR_TINY_GAMES = {
@@ -69,26 +60,6 @@ WITHOUT_LOOK_AHEAD = {
     "discount": 0.97,
     "replay_ratio": 2,
     "averaging": 5,
-}
-FOR_SLOW_DUELS = {
-    "explorer": {"start": 0.05, "end": 0.05, "opening": 0.35},
-    "fast": {"trace": 0.4, "look_ahead": False},
-    "discount": 0.98,
-    "replay_ratio": 4,
-    "averaging": 5,
-}
-FOR_ANY_GAME = {
-    "estimator": "traced",
-    "explorer": {
-        "start": 0.5,
-        "end": 0.05,
-        "schedule": "exponential",
-        "opening": 0.5,
-        "openings": 0.25,
-    },
-    "discount": 0.99,
-    "replay_ratio": 4,
-    "averaging": 10,
 }
 
 
@@ -111,14 +82,24 @@ def budget_seconds(
 
 
 def preset(
-    game: Game, budget: float = USUAL_SECONDS, *, features: bool = True, look_ahead: bool = True
+    game: Game,
+    budget: float = USUAL_SECONDS,
+    *,
+    features: bool = True,
+    look_ahead: bool = True,
+    estimator: str | None = None,
+    timed: bool = False,
 ) -> Preset:
-    """The defaults for a run of `budget` seconds of one core."""
-    if not (game.traits.duel and game.seats_alike):
-        return _for_any_game(game, budget, ANY_GAME, FOR_ANY_GAME)
-    if not isinstance(game, Rules):
-        return _for_any_game(game, budget, SLOW_DUELS, FOR_SLOW_DUELS)
-    tiny = isinstance(game, Rules) and game.longest_game <= TINY_GAME
+    """The defaults for a run of `budget` seconds of one core, with `estimator` if one is chosen.
+
+    If the run is `timed`, a seed doesn't fix its result anyway, so they may follow the game's speed.
+    """
+    share = game.traits.duel and game.seats_alike
+    if not (share and isinstance(game, Rules)):
+        step_seconds = sample(game).step_seconds if timed else 0
+        estimator = estimator or ("fast" if share else "traced")
+        return Preset(*general_preset(game, budget, step_seconds, estimator), share)
+    tiny = game.longest_game <= TINY_GAME
     described = features and game.lines is not None
     sizes = (TINY if tiny else WITH_FEATURES) if described else WITHOUT_FEATURES
     size = max(each for each in sizes if each.from_seconds <= budget)
@@ -141,17 +122,4 @@ def preset(
         agent = agent.updated(FOR_TINY_GAMES)
     # A run of a few thousand steps must still finish games, or it would have nothing to learn from.
     games = min(size.games, max(1, int(budget * STEPS_PER_SECOND / FEWEST_ROUNDS)))
-    return Preset(agent, batch=games, share_network=game.traits.duel)
-
-
-def _for_any_game(game: Game, budget: float, sizes: Any, recipe: Any) -> Preset:
-    size = max(each for each in sizes if each.from_seconds <= budget)
-    share = game.traits.duel and game.seats_alike
-    changes = {
-        "network": {"hidden": size.hidden, "normalise": True},
-        "learning_rate": size.learning_rate,
-        "batch_size": size.batch_size,
-        "buffer_size": min(size.buffer_size, 10**8 // math.prod(game.state_shape)),
-        "greedy_rivals": game.traits.players > 1 and not share,
-    }
-    return Preset(DQNSettings().updated(changes).updated(recipe), size.games, share)
+    return Preset(agent, batch=games, share_network=True)

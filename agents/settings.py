@@ -47,6 +47,10 @@ class NetworkSettings(Settings):
     """The width of the layer that looks at each move in turn."""
     features: bool = True
     """Describe the board by its lines and threats, where the game has lines."""
+    filters: Annotated[int, Field(ge=0, le=1024)] = 0
+    """Without features, the filters that look around each cell of `[rows, columns, planes]`."""
+    reach: Annotated[int, Field(ge=1, le=7)] = 3
+    """How many cells a filter sees in each direction."""
     normalise: bool = False
     """Without features, fit the network to the range of the observations and returns it meets."""
     mixed_precision: bool = True

@@ -112,7 +112,8 @@ class Sitting:
     def picture(self) -> str:
         """The game's own text. It stays as it was while it could show an agent's hand."""
         if self.watching or not self.agents_turn or self.game.traits.information == "perfect":
-            self._picture = self.match.env.render()
+            moving = not self.match.over and (self.watching or not self.agents_turn)
+            self._picture = self.match.env.view(self.match.mover if moving else self._seat)
         return self._picture
 
     def values(self) -> dict[int, float]:

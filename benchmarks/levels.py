@@ -8,11 +8,12 @@ notices a win or a loss in one. Games start with two random moves, and are playe
 
 import argparse
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from sparring.agents import Turns
-from sparring.agents.levels import Opponent
+from sparring.agents.levels import PLAIN, Opponent
 from sparring.games import make
 from sparring.games.keys import episode_keys
 from sparring.games.match import Match
@@ -53,16 +54,19 @@ def main():
     parser.add_argument("game")
     parser.add_argument("--against", help="by default as in `sparring play`")
     parser.add_argument("--games", type=int, default=40)
+    parser.add_argument("--levels", type=int, nargs="+", help="by default all")
     options = parser.parse_args()
 
     env = make(options.game)
-    below = None
-    for level in range(1, len(Opponent(env.game, options.against).levels) + 1):
-        opponent = Opponent(env.game, options.against, level=level)
-        rivals = {"the child": child(env.game)} | ({"the level below": below} if below else {})
-        below = player(opponent)
+    at_level = partial(Opponent, env.game, options.against)
+    for level in options.levels or range(1, len(at_level().levels) + 1):
+        opponent, rivals = at_level(level=level), {}
+        if level <= PLAIN:
+            rivals["the child"] = child(env.game)
+        if level > 1:
+            rivals["the level below"] = player(at_level(level=level - 1))
         shares = (
-            f"{score(env, below, rival, options.games):.0%} against {name}"
+            f"{score(env, player(opponent), rival, options.games):.0%} against {name}"
             for name, rival in rivals.items()
         )
         print(f"{opponent.name}, {opponent.describe_level()}: {', '.join(shares)}", flush=True)

@@ -66,7 +66,7 @@ def match(games, simulations):
         env.step(actions)
     results = [state.returns()[seat] for state, seat in zip(theirs, seats, strict=True)]
     print(
-        f"mcts:{simulations} against OpenSpiel's: {results.count(1)} won, {results.count(0)} drawn, "
+        f"mcts:{simulations} against theirs: {results.count(1)} won, {results.count(0)} drawn, "
         f"{results.count(-1)} lost, thinking for {our_seconds:.0f} s against {their_seconds:.0f} s."
     )
 

@@ -65,16 +65,16 @@ class _Checker:
             for fault in play(self._envs[0], episode, self._tried):
                 self._note(fault)
         if episode.finished:
-            for trait, fault in contract_traits.faults(game, episode, self._memory):
-                self._note(ContractError("traits", fault), kind=trait)
+            for trait, words in contract_traits.faults(game, episode, self._memory):
+                self._note(ContractError("traits", words), kind=trait)
             self._examine_again(episode)
             if isinstance(game, Rules):
                 with self._noting("abilities"):
                     for kind, error in contract_rules.faults(game, episode):
                         self._note(error, kind)
             if episode.waited is not None and any(len(step.views) > 1 for step in episode.steps):
-                fault = f"The mask of {game.seat_names[episode.waited]} is empty. Give it a pass."
-                self._note(ContractError("masks", fault))
+                words = f"The mask of {game.seat_names[episode.waited]} is empty. Give it a pass."
+                self._note(ContractError("masks", words))
             if episode.cut:
                 self._remark(f"Random play was still going at the horizon, {len(episode.steps):,}.")
         self.findings.episodes += 1

@@ -13,7 +13,6 @@ from .errors import ContractError, IllegalMoveError
 from .game import Rules, Symmetry
 from .keys import choose, fold
 from .outside_env import OutsideEnv
-from .spaces import check_bounds
 
 
 class View(NamedTuple):
@@ -155,7 +154,7 @@ def _position_faults(env: Env, episode: Episode) -> Iterator[ContractError]:
             if not isinstance(env, OutsideEnv):
                 _check_observation(env, seat)
             elif (observation := env.own_observation(0, seat)) is not None:
-                check_bounds(env.game.layouts[seat], observation)
+                env.game.layouts[seat].check(observation)
         except ContractError as fault:
             yield fault
 

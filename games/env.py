@@ -110,6 +110,10 @@ class Env(ABC):
         self.done[:], self.moves[:] = state["done"], state["moves"]
         self.episode_keys[:], self._started = state["episode_keys"], state["started"]
 
+    def view(self, seat: int, game: int = 0) -> str:
+        """Like `render`, for the person in `seat`."""
+        return self.render(game)
+
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         """How Jupyter shows the first few games."""
         from .pictures import picture_of

@@ -10,7 +10,7 @@ from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import wrappers
 
 from .errors import ContractError, InputError
-from .spaces import MASK, Moves
+from .spaces import MASK, Moves, unwrapped
 
 # These only guard against illegal calls, which an `Env` never makes, and they slow every move.
 GUARDS = (
@@ -39,6 +39,7 @@ class Driver(ABC):
         self.env, self.agents = env, list(agents)
         self.seats = {agent: seat for seat, agent in enumerate(agents)}
         self.moves = [Moves.of(space) for space in action_spaces]
+        self._own = [moves.listed() for moves in self.moves]
 
     @abstractmethod
     def observation_space(self, seat: int) -> Any: ...
@@ -52,7 +53,7 @@ class Driver(ABC):
 
     @abstractmethod
     def view(self, seat: int) -> tuple[Any, Any]:
-        """A seat's observation, and its mask if there is one. None if it isn't in the game."""
+        """A seat's bare observation, or None if it isn't in the game, and its mask or None."""
 
     def render(self) -> str | None:
         """The game's own text, if it has any."""
@@ -64,10 +65,6 @@ class Driver(ABC):
             return str(game.render())
         finally:
             game.render_mode = mode
-
-    def _own(self, seat: int, action: int) -> Any:
-        moves = self.moves[seat]
-        return moves.own(action) if moves.shape else action + moves.starts[0]
 
 
 class _PettingZooDriver(Driver):
@@ -106,7 +103,7 @@ class AECDriver(_PettingZooDriver):
         return self._settle(NOTHING)
 
     def step(self, actions: Sequence[int]) -> Report:
-        self.env.step(self._own(self._mover, actions[self._mover]))
+        self.env.step(self._own[self._mover][actions[self._mover]])
         return self._settle(self.env.rewards)
 
     def view(self, seat: int) -> tuple[Any, Any]:
@@ -115,8 +112,7 @@ class AECDriver(_PettingZooDriver):
         agent = self.agents[seat]
         if agent not in self.env.agents:
             return None, None
-        observation = self.env.observe(agent)
-        return observation, _mask(observation, self.env.infos.get(agent))
+        return _view(self.env.observe(agent), self.env.infos.get(agent))
 
     def _settle(self, rewards: Mapping[Any, float]) -> Report:
         env = self.env
@@ -157,7 +153,7 @@ class ParallelDriver(_PettingZooDriver):
         return self._settle(NOTHING)
 
     def step(self, actions: Sequence[int]) -> Report:
-        chosen = {self.agents[seat]: self._own(seat, actions[seat]) for seat in self._movers}
+        chosen = {self.agents[seat]: self._own[seat][actions[seat]] for seat in self._movers}
         self._observations, rewards, terminations, truncations, self._infos = self.env.step(chosen)
         self._note_ends(terminations, truncations)
         return self._settle(rewards)
@@ -166,8 +162,7 @@ class ParallelDriver(_PettingZooDriver):
         if seat in self._truncated:
             return self._truncated[seat]
         agent = self.agents[seat]
-        observation = self._observations.get(agent)
-        return observation, _mask(observation, (self._infos or NOTHING).get(agent))
+        return _view(self._observations.get(agent), (self._infos or NOTHING).get(agent))
 
     def _settle(self, rewards: Mapping[Any, float]) -> Report:
         self._movers: list[int] = self._playing()
@@ -190,14 +185,14 @@ class GymnasiumDriver(Driver):
         return Report((0,))
 
     def step(self, actions: Sequence[int]) -> Report:
-        step = self.env.step(self._own(0, actions[0]))
+        step = self.env.step(self._own[0][actions[0]])
         self._observation, reward, terminated, truncated, self._info = step
         if terminated:
             return Report((), {self.AGENT: reward}, (0,), over=True)
         return Report((0,), {self.AGENT: reward}, (), bool(truncated))
 
     def view(self, seat: int) -> tuple[Any, Any]:
-        return self._observation, _mask(self._observation, self._info)
+        return _view(self._observation, self._info)
 
 
 def driver_of(env: Any) -> Driver:
@@ -215,7 +210,8 @@ def driver_of(env: Any) -> Driver:
     )
 
 
-def _mask(observation: Any, info: Any) -> Any:
-    if isinstance(observation, dict) and MASK in observation:
-        return observation[MASK]
-    return info.get(MASK) if info else None
+def _view(observation: Any, info: Any) -> tuple[Any, Any]:
+    mask = info.get(MASK) if info else None
+    if isinstance(observation, dict):
+        return unwrapped(observation), observation.get(MASK, mask)
+    return observation, mask

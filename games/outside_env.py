@@ -12,10 +12,10 @@ from .arrays import Array, Bools, Ints, Keys, State
 from .env import Env
 from .errors import ContractError, InputError, whole_number
 from .game import Outcome
+from .jit import kernel
 from .keys import episode_keys
 from .outside import OutsideGame
 from .outside_table import Sheet, SplitTable, Table
-from .spaces import unwrapped
 
 LARGEST_BATCH = 2**14  # each game is an object of its own
 SEED_SHIFT = np.uint64(33)  # leaves 31 bits of a key, which any generator takes
@@ -78,17 +78,20 @@ class OutsideEnv(Env):
         return outcome
 
     def own_observation(self, game: int, seat: int) -> Any:
-        """What a seat sees now, in the game's own form. None if it isn't in the game."""
+        """What a seat sees now, as the game gives it. None if it isn't in the game."""
         return self._table.call("observations", np.array([game]), np.array([seat]))[0]
 
     def render(self, game: int = 0) -> str:
+        return self.view(int(self._movers()[game]), game)
+
+    def view(self, seat: int, game: int = 0) -> str:
         (text,) = self._table.call("render", np.array([game]))
         if text is not None:
             return str(text).strip("\n")
-        seat = int(self._movers()[game])
-        observation = unwrapped(self.own_observation(game, seat))
+        observation = self.own_observation(game, seat)
         if twin := self.game.twin:
-            return twin.render(twin.encode(observation[None])[0])
+            final = self.done[game]  # which no seat was shown
+            return twin.render(twin.encode(observation[None])[0] if final else self.states()[game])
         return f"{self.game.seat_names[seat]} sees:\n{observation}"
 
     def like(self, *, batch: int | None = None, seed: int | None = None) -> Self:
@@ -169,11 +172,10 @@ class OutsideEnv(Env):
         """In a parallel game, a seat with an empty mask waits. But someone must have a move."""
         table.call(method, games, *columns)
         sheet = table.sheet
-        turns = sheet.turns[games] & sheet.masks[games].any(axis=2)
-        for game in games[~turns.any(axis=1) & ~sheet.over[games]]:
-            name = self.game.seat_names[sheet.turns[game].argmax()]
+        stuck = _seat_the_movers(games, sheet.turns, sheet.masks, sheet.over, self.empty_masks)
+        if stuck >= 0:
+            name = self.game.seat_names[self.empty_masks[stuck].argmax()]
             raise ContractError("masks", f"The mask of {name} is empty, and yet it is to move.")
-        self.empty_masks[games], sheet.turns[games] = sheet.turns[games] & ~turns, turns
 
     def _replay(self, table: Table) -> None:
         """Play the unfinished episodes from their seeds, as far as their moves are legal."""
@@ -196,15 +198,34 @@ class OutsideEnv(Env):
             if np.count_nonzero(acting) > np.count_nonzero(~self.done):
                 raise InputError("Several seats are to move, so give an action for each seat.")
             for game in np.flatnonzero(self.done & (actions != self._noops.max())):
-                raise self._illegal(actions[game], game, self._noops.argmax())
+                raise self._illegal(actions[game], int(game), int(self._noops.argmax()))
             actions = np.where(acting, actions[:, None], self._noops)
-        chosen = np.where(acting & (actions >= 0) & (actions < self._noops), actions, 0)
-        allowed = self._sheet.masks[self._everyone[:, None], self.seats, chosen]
-        legal = np.where(acting, allowed & (chosen == actions), actions == self._noops)
-        if not legal.all():
-            game, seat = np.argwhere(~legal)[0]
+        game, seat = _first_illegal(actions, acting, self._sheet.masks, self._noops)
+        if game >= 0:
             raise self._illegal(actions[game, seat], game, seat)
-        return chosen
+        return actions * acting
+
+
+@kernel
+def _seat_the_movers(games: Ints, turns: Bools, masks: Bools, over: Bools, empty: Bools) -> int:
+    """Take the turn from seats with an empty mask. Returns a game that then has no mover, or -1."""
+    for game in games:
+        for seat in range(turns.shape[1]):
+            empty[game, seat] = turns[game, seat] and not masks[game, seat].any()
+            turns[game, seat] &= not empty[game, seat]
+        if not (over[game] or turns[game].any()):
+            return int(game)
+    return -1
+
+
+@kernel
+def _first_illegal(actions: Ints, acting: Bools, masks: Bools, noops: Ints) -> tuple[int, int]:
+    for game in range(len(actions)):
+        for seat, action in enumerate(actions[game]):
+            is_move = 0 <= action < noops[seat] and masks[game, seat, action]
+            if not (is_move if acting[game, seat] else action == noops[seat]):
+                return game, seat
+    return -1, -1
 
 
 @cache

@@ -94,8 +94,8 @@ class Table:
     def _note(self, game: int, driver: Driver, report: Report) -> None:
         sheet = self.sheet
         movers, rewards, terminated, over = report
-        for agent, reward in rewards.items():
-            if reward:
+        if any(rewards.values()):
+            for agent, reward in rewards.items():
                 sheet.rewards[game, driver.seats[agent]] = reward
         for seat in terminated:
             sheet.terminated[game, seat] = True

@@ -15,7 +15,7 @@ from .outside_drivers import driver_of
 from .outside_env import OutsideEnv
 from .pettingzoo_views import ByAgent, as_action, checked_render_mode, rendered
 from .registry import make
-from .spaces import MASK, OBSERVATION, unwrapped
+from .spaces import MASK, OBSERVATION, unwrapped_space
 
 
 class _View:
@@ -39,7 +39,7 @@ class _View:
         for agent, seat in self._seats.items():
             size = game.noop(seat) + noop
             self.action_spaces[agent] = spaces.Discrete(size, start=self._starts[seat])
-            own = unwrapped(driver.observation_space(seat))
+            own = unwrapped_space(driver.observation_space(seat))
             mask = spaces.Box(0, 1, (size,), np.int8)
             self.observation_spaces[agent] = spaces.Dict({OBSERVATION: own, MASK: mask})
         self._seed = self._episode = 0
@@ -56,7 +56,6 @@ class _View:
             raise unknown("agent", str(agent), self._seats)
         seat = self._seats[agent]
         if (own := self.env.own_observation(0, seat)) is not None:
-            own = unwrapped(own)
             self._seen[agent] = np.int64(own) if type(own) is int else deepcopy(own)
         mask = self.env.masks(seat)[0, : self.action_spaces[agent].n].astype(np.int8)
         return {OBSERVATION: self._seen.get(agent), MASK: mask}

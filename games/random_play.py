@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Ints
 from .env import Env
-from .game import Game, Rules
+from .game import Game
 from .keys import choose, fold
 from .registry import make
 
@@ -33,7 +33,7 @@ def random_actions(env: Env) -> Ints:
 
 def observed_step(env: Env) -> int:
     """Observe, move at random and restart finished games. Returns the real moves made."""
-    if isinstance(env.game, Rules):  # one seat moves in each game, and all have the same spaces
+    if env.game.traits.turn_order != "simultaneous" and getattr(env.game, "same_spaces", True):
         env.observe()
         moves, actions = env.batch, choose(env.masks(), env.keys())
     else:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -16,7 +17,8 @@ MOST_MOVES, MOST_INPUTS = 2**16, 2**20
 Path: TypeAlias = tuple[str | int, ...]  # the keys and indexes that lead to part of an observation
 
 
-class Numbers(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Numbers:
     """An array, which a network takes as it is."""
 
     path: Path
@@ -25,23 +27,42 @@ class Numbers(NamedTuple):
     low: Floats
     high: Floats
 
+    def kept(self, value: Any) -> Array:
+        try:
+            array = np.asarray(value)
+        except ValueError:  # its rows are of different lengths
+            array = np.array(None)
+        if array.shape != self.shape or array.dtype.kind not in "biuf":
+            raise _misfit(self.path, value, f"numbers of shape {self.shape}")
+        return array.ravel()
 
-class Choice(NamedTuple):
+
+@dataclass(frozen=True)
+class Choice:
     """One of `count` whole numbers from `start`, which a network takes one-hot."""
 
     path: Path
-    count: int  # type: ignore[assignment]
+    count: int
     start: int
+
+    def kept(self, value: Any) -> int:
+        number = value.item() if getattr(value, "size", 0) == 1 else value
+        numbers = range(self.start, self.start + self.count)
+        if not (isinstance(number, int | float) and number in numbers):
+            raise _misfit(self.path, value, f"a whole number from {self.start} to {numbers[-1]}")
+        return int(number) - self.start
 
 
 def unwrapped(observation: Any) -> Any:
-    """An observation, or its space, out of PettingZoo's dict of it and its mask."""
-    is_wrapped = (
-        hasattr(observation, "keys")
-        and OBSERVATION in (keys := observation.keys())
-        and len(keys) == 1 + (MASK in keys)
-    )
-    return observation[OBSERVATION] if is_wrapped else observation
+    """An observation out of PettingZoo's dict of it and its mask."""
+    if isinstance(observation, dict) and len(observation) == 1 + (MASK in observation):
+        return observation.get(OBSERVATION, observation)
+    return observation
+
+
+def unwrapped_space(space: Any) -> Any:
+    parts = dict(space.items()) if isinstance(space, Mapping) else None
+    return space if unwrapped(parts) is parts else unwrapped(parts)
 
 
 class Layout:
@@ -58,37 +79,19 @@ class Layout:
                 f"An observation may give a network 1 to {MOST_INPUTS:,} inputs, "
                 f"not {sum(inputs):,}."
             )
-        self.shape = (sum(inputs),)
-        if isinstance(fields[0], Numbers) and self.lone_box:
-            self.shape = fields[0].shape or self.shape  # type: ignore[assignment]
+        own_shape = getattr(fields[0], "shape", ()) if self.lone_box else ()
+        self.shape: tuple[int, ...] = own_shape or (sum(inputs),)
         self._kept = list(zip(fields, _slices(sizes), strict=True))
         self._shown = _slices(inputs)
 
     @classmethod
     def of(cls, space: Any) -> Self:
-        return cls(list(_fields(unwrapped(space), ())))
+        return cls(list(_fields(unwrapped_space(space), ())))
 
     def write(self, observation: Any, row: Array) -> None:
-        """Copy an observation, with or without PettingZoo's dict around it, into a state."""
-        observation = unwrapped(observation)
+        """Copy an observation, which must be `unwrapped`, into a state."""
         for field, place in self._kept:
-            value = part_of(observation, field.path) if field.path else observation
-            try:
-                if isinstance(field, Choice):
-                    index = (
-                        value if type(value) is int else np.asarray(value).item()
-                    ) - field.start
-                    if 0 <= index < field.count and index % 1 == 0:
-                        row[place.start] = index
-                        continue
-                elif (
-                    array := np.asarray(value)
-                ).shape == field.shape and array.dtype.kind in "biuf":
-                    row[place] = array.ravel()
-                    continue
-            except (TypeError, ValueError):
-                pass
-            raise misfit(field, value)
+            row[place] = field.kept(_part(observation, field.path) if field.path else observation)
 
     def observe(self, states: Array) -> Array:
         if self.lone_box:
@@ -108,23 +111,34 @@ class Layout:
                 low[shown], high.ravel()[shown] = field.low.ravel(), field.high.ravel()
         return low.reshape(self.shape), high
 
+    def check(self, observation: Any) -> None:
+        """All that `write` does, and also what it takes on trust."""
+        self.write(observation, np.empty(self.size))
+        for field in (field for field in self.fields if isinstance(field, Numbers)):
+            values = np.asarray(_part(observation, field.path), np.float32)
+            fits = (field.low <= values) & (values <= field.high) & np.isfinite(values)
+            if np.dtype(field.dtype).kind != "f":
+                fits &= values == values.round()
+            for place in map(tuple, np.argwhere(~fits)):
+                wanted = f"{field.dtype} from {field.low[place]:g} to {field.high[place]:g}"
+                raise _misfit(field.path, f"it holds {values[place]:g}", wanted)
+
     def outline(self) -> list[Any]:
         """Equal for layouts that read the same observations in the same way."""
-        return [field[:3] for field in self.fields]
+        return [
+            it if isinstance(it, Choice) else (it.path, it.shape, it.dtype) for it in self.fields
+        ]
 
     def stored(self) -> list[State]:
-        return [field._asdict() for field in self.fields]
+        return [vars(field) for field in self.fields]
 
     @classmethod
     def restored(cls, stored: Sequence[State]) -> Self:
-        return cls(
-            [
-                Choice(**field | {"path": tuple(field["path"])})
-                if "count" in field
-                else Numbers(**field | {key: tuple(field[key]) for key in ("path", "shape")})
-                for field in stored
-            ]
-        )
+        def field(record: State) -> Numbers | Choice:
+            record = record | {key: tuple(record[key]) for key in record.keys() & {"path", "shape"}}
+            return Choice(**record) if "count" in record else Numbers(**record)
+
+        return cls(list(map(field, stored)))
 
 
 class Moves(NamedTuple):
@@ -167,14 +181,20 @@ class Moves(NamedTuple):
         own: Ints = np.stack(digits, axis=-1) + self.starts
         return own.reshape((*np.shape(actions), *self.shape))
 
+    def listed(self) -> Sequence[Any] | Ints:
+        """All the game's own actions, in our order."""
+        if self.shape:
+            return self.own(np.arange(self.total))
+        return range(self.starts[0], self.starts[0] + self.total)
+
     def mask(self, given: Any) -> Array:
         """A game's mask, flat. With several choices at once, it may give one for each."""
-        if self.shape and list(map(np.size, given)) == list(self.counts):
-            return np.logical_and.reduce(np.meshgrid(*given, indexing="ij")).ravel()  # type: ignore[no-any-return]
+        if self.shape and np.iterable(given) and list(map(np.size, given)) == list(self.counts):
+            given = np.logical_and.reduce(np.meshgrid(*given, indexing="ij")).ravel()
         return np.asarray(given)
 
 
-def part_of(observation: Any, path: Path) -> Any:
+def _part(observation: Any, path: Path) -> Any:
     try:
         for key in path:
             observation = observation[key]
@@ -183,35 +203,11 @@ def part_of(observation: Any, path: Path) -> Any:
     return observation
 
 
-def misfit(field: Numbers | Choice, value: Any) -> ContractError:
-    """The error for a value that isn't what `field` says."""
-    if isinstance(field, Choice):
-        wanted = f"a whole number from {field.start} to {field.start + field.count - 1}"
-    else:
-        wanted = f"numbers of shape {field.shape}"
+def _misfit(path: Path, value: Any, wanted: str) -> ContractError:
     found = f"an array of shape {value.shape}" if getattr(value, "ndim", 0) else f"{value!s:.40}"
     return ContractError(
-        "observations",
-        f"The observation{_name(field.path)} is outside its space: {found}, not {wanted}.",
+        "observations", f"The observation{_name(path)} is outside its space: {found}, not {wanted}."
     )
-
-
-def check_bounds(layout: Layout, observation: Any) -> None:
-    """All that `Layout.write` takes on trust."""
-    layout.write(observation, np.empty(layout.size))
-    for field in layout.fields:
-        if isinstance(field, Numbers):
-            values = np.asarray(part_of(unwrapped(observation), field.path), np.float32)
-            fits = (field.low <= values) & (values <= field.high) & np.isfinite(values)
-            if np.dtype(field.dtype).kind != "f":
-                fits &= values == values.round()
-            for place in map(tuple, np.argwhere(~fits)):
-                raise ContractError(
-                    "observations",
-                    f"The observation{_name(field.path)} is outside its space: it holds "
-                    f"{values[place]:g}, where the space has {field.dtype} from "
-                    f"{field.low[place]:g} to {field.high[place]:g}.",
-                )
 
 
 def _name(path: Path) -> str:

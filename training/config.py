@@ -44,6 +44,7 @@ PRESET_INPUTS = (
     ("threads",),
     ("agent", "network", "features"),
     ("agent", "fast", "look_ahead"),
+    ("agent", "estimator"),
 )
 
 
@@ -254,6 +255,10 @@ def _preset(game: Game, entries: list[Entry]) -> list[Entry]:
         budget_seconds(game, **limits, threads=outline.threads),
         features=outline.agent.network.features,
         look_ahead=outline.agent.fast.look_ahead,
+        estimator=outline.agent.estimator
+        if "estimator" in outline.agent.model_fields_set
+        else None,
+        timed=bool(limits["seconds"]) and not (limits["steps"] or limits["episodes"]),
     )
     # Seats that learn differently can't train one network.
     own = {entry.key[2] for entry in entries if entry.within("seats") and len(entry.key) > 2}

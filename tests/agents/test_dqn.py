@@ -27,9 +27,15 @@ SMALL = {
     "buffer_size": 100,
     "warm_up": 20,
 }
+OPTIONS = {
+    "network": {"hidden": (16,), "features": False, "normalise": True},
+    "explorer": {"kind": "softmax", "steps": 400},
+    "replay": {"prioritised": True},
+    "greedy_rivals": True,
+}
 
 
-@pytest.fixture(params=["fast", "textbook"])
+@pytest.fixture(params=["fast", "traced", "textbook"])
 def estimator(request):
     return request.param
 
@@ -91,7 +97,13 @@ def test_evaluation_and_questions_during_training_change_nothing(estimator):
 
 
 @pytest.mark.parametrize(
-    ("shared", "changes"), [(False, {"averaging": 3}), (True, {}), (True, {"background": True})]
+    ("shared", "changes"),
+    [
+        (False, {"averaging": 3}),
+        (False, OPTIONS),
+        (True, {}),
+        (True, OPTIONS | {"background": True}),
+    ],
 )
 def test_a_resumed_run_equals_an_uninterrupted_one(estimator, shared, changes):
     def agents():

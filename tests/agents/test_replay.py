@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from sparring.agents.priorities import LEAST_ERROR, PrioritisedBuffer
 from sparring.agents.replay import ReplayBuffer
+from sparring.agents.settings import ReplaySettings
 from sparring.games import InputError, make_game
 
 GAME = make_game("connect4")
@@ -159,3 +161,38 @@ def test_with_no_transition_there_is_nothing_to_draw():
     buffer.add(**trajectory([1], terminal=False))
     with pytest.raises(InputError, match="no transition"):
         buffer.draw(1, np.random.default_rng(0))
+
+
+def prioritised(capacity, errors, **settings):
+    """With a row for each of `errors`, and then one that has no target."""
+    buffer = PrioritisedBuffer(GAME, capacity, ReplaySettings(**settings))
+    buffer.add(**trajectory(range(len(errors) + 1), terminal=False))
+    buffer.reprioritise(buffer.serials(np.arange(len(errors))), np.float32(errors) - LEAST_ERROR)
+    return buffer
+
+
+def draws(buffer):
+    rows = buffer.draw(12_000, np.random.default_rng(0))
+    return pytest.approx((np.bincount(rows, minlength=len(buffer)) / len(rows)).tolist(), rel=0.07)
+
+
+@pytest.mark.parametrize("capacity", [4, 5, 7, 100])
+def test_prioritised_rows_are_drawn_by_a_power_of_their_errors(capacity):
+    assert draws(prioritised(capacity, [1, 9, 16], alpha=0.5)) == [1 / 8, 3 / 8, 4 / 8, 0]
+
+
+@pytest.mark.parametrize(("progress", "power"), [(0, 0.5), (1, 1)])
+def test_weights_make_up_for_priorities_fully_by_the_end(progress, power):
+    buffer = prioritised(9, [1, 3, 8], alpha=1, beta=0.5)
+    expected = np.array([4, 4 / 3, 1 / 2]) ** power
+    assert buffer.corrections(np.arange(3), progress) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_new_row_gets_the_highest_priority_and_not_the_error_of_the_row_it_replaced():
+    buffer = prioritised(4, [1, 3, 4], alpha=1)
+    drawn = buffer.serials(np.array([0, 1]))
+    buffer.add(**trajectory([50]))
+    buffer.reprioritise(drawn, np.float32([100, 2 - LEAST_ERROR]))
+    restored = PrioritisedBuffer(GAME, 4, ReplaySettings(alpha=1))
+    restored.set_state(buffer.get_state())
+    assert draws(buffer) == [0.4, 0.2, 0.4, 0] == draws(restored)

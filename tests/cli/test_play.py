@@ -180,6 +180,7 @@ def test_the_board_numbers_the_moves_and_brackets_the_last(game, picture):
 def test_seats_that_move_at_once_choose_unseen(play):
     out = play("pettingzoo:classic/rps-v2 --against leftmost:Leftmost --seat 1", "2\n" * 15)[1]
     assert out.index("Your move") < out.index("plays move 1")
+    assert ("player_1 sees" in out, "player_0 sees" in out) == (True, False)
     assert out.endswith("Result: you win! Returns: -15, 15.\n")
 
 

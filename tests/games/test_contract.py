@@ -54,7 +54,7 @@ def test_the_declared_traits_and_symmetries_are_true(game, options, episodes):
         ("empty", "masks", "is empty"),
         ("short", "masks", "it has 1 entries, and there are 3 actions"),
         ("raises", "moves", "legal move 0 of player_0 raises KeyError: 'no way back'"),
-        ("out of bounds", "observations", "it holds 99, where the space has float32 from 0 to 4"),
+        ("out of bounds", "observations", "it holds 99, not float32 from 0 to 4"),
         ("shape", "observations", "an array of shape (2,), not numbers of shape (1,)"),
         ("global chance", "seeds", "don't reproduce"),
         ("nan", "rewards", "isn't finite"),
