@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from ..games.arrays import Array, Bools, Floats, Ints, State
-from .explorers import DivergedError
 from .networks import QNetwork
 
 
@@ -31,8 +30,11 @@ class Descent:
         self.network, self._loss, self._weight_decay = network, loss, weight_decay
         self._moments: dict[str, list[Tensor]] = {}  # by parameter: two averages and a step count
 
-    def step(self, update: Update) -> tuple[dict[str, float], Floats | None]:
-        """Make the update. Returns its loss and mean value, and the rows' errors if wanted."""
+    def step(self, update: Update) -> dict[str, Tensor]:
+        """Make the update, and give its `loss`, its mean `value` and, if wanted, the rows' `errors`.
+
+        They stay on the device, so that the next update needn't wait for this one.
+        """
         observations, masks, targets, weights = map(self.network.tensor, update[:4])
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(update.seed)
@@ -47,18 +49,15 @@ class Descent:
             scale = return_scale.after(targets[known], values.detach()[known])
             values, targets = values / scale.unit, targets / scale.unit
         loss = (self._loss(values, targets) * weights).sum() / len(values)
-        if not loss.isfinite():
-            raise DivergedError
         self.network.zero_grad()
         loss.backward()
-        self._apply_gradients(update.rate)
+        self._apply_gradients(update.rate, skip=~loss.isfinite())
         if return_scale:
             return_scale.change(scale)
-        figures = {"loss": loss.item(), "value": mean_value.item()}
-        if update.sources is None:
-            return figures, None
-        errors = ((values.detach() - targets).abs() * weights).sum(1) / weights.sum(1)
-        return figures, errors.cpu().numpy()
+        found = {"loss": loss.detach(), "value": mean_value}
+        if update.sources is not None:
+            found["errors"] = ((values.detach() - targets).abs() * weights).sum(1) / weights.sum(1)
+        return found
 
     def get_state(self) -> State:
         return {name: [it.cpu().numpy() for it in each] for name, each in self._moments.items()}
@@ -69,7 +68,7 @@ class Descent:
         }
 
     @torch.no_grad()
-    def _apply_gradients(self, rate: float) -> None:
+    def _apply_gradients(self, rate: float, *, skip: Tensor) -> None:
         """AdamW as a function, since its class takes seconds to import torch's compiler."""
         moving = {name: it for name, it in self.network.named_parameters() if it.grad is not None}
         for name in moving.keys() - self._moments.keys():
@@ -84,6 +83,7 @@ class Descent:
             [],
             steps,
             fused=True,
+            found_inf=skip.float(),
             amsgrad=False,
             maximize=False,
             beta1=0.9,

@@ -14,6 +14,7 @@ from ..games.errors import InputError
 from ..games.game import Game
 from .agent import Agent, Choices, LearningAgent, Turns
 from .architectures import build_network
+from .devices import place
 from .explorers import build_explorer, greedy
 from .learner import Learner
 from .networks import QNetwork
@@ -32,7 +33,7 @@ class DQNAgent(LearningAgent):
     `network` is the built-in network's settings, or your own torch module (see `QNetwork`).
     With `share=other`, this agent trains the other's network, but keeps its own explorer and
     buffer. `seat` matters only in a game whose seats have different spaces. With
-    `background`, it learns on a second thread while it plays.
+    `background`, it learns on a second thread while it plays. `device` is torch's, or "auto".
     """
 
     patience = 32
@@ -158,7 +159,7 @@ class DQNAgent(LearningAgent):
                 bounded=built_in and self.game.traits.unit_returns,
                 mixed_precision=built_in and settings.mixed_precision,
             )
-        network.move_to(device)
+        place(network, device, self.settings.batch_size)
         return Learner(network, self.settings, seed=self.seed, background=background)
 
     def _learner_of(self, other: "DQNAgent", module: nn.Module | None) -> Learner:

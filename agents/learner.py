@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from ..games.arrays import Array, Floats, Ints, State
+from ..games.arrays import Array, Ints, State
 from .descent import Descent, Update
 from .estimators import Estimator, Lesson, TextbookEstimator
+from .explorers import DivergedError
 from .fast_estimator import FastEstimator
 from .networks import QNetwork
 from .priorities import PrioritisedBuffer
@@ -32,10 +34,9 @@ _BACKGROUND = ThreadPoolExecutor(1, "learner", torch.set_flush_denormal, (True,)
 
 
 class _Result(NamedTuple):
-    figures: dict[str, float]
-    weights: list[Array]  # after the update, if they were made on a copy of the network
-    sources: Ints | None = None  # as in `Update`
-    errors: Floats | None = None
+    found: dict[str, Tensor]  # by `Descent.step`
+    weights: list[Tensor]  # after the update, if they were made on a copy of the network
+    sources: Ints | None  # as in `Update`
 
 
 class Learner:
@@ -81,7 +82,7 @@ class Learner:
 
     def get_state(self) -> State:
         # Updates under way are finished but not taken, so that saving never changes a run.
-        made = [[update.result()._asdict() for update in call] for call in self._under_way]
+        made = [[_stored(update.result()) for update in call] for call in self._under_way]
         return {
             "under_way": made,
             "network": self.network.get_state(),
@@ -97,7 +98,7 @@ class Learner:
     def set_state(self, state: State) -> None:
         self._catch_up()
         for call in state["under_way"]:
-            self._under_way.append([_BACKGROUND.submit(_Result, **made) for made in call])
+            self._under_way.append([_BACKGROUND.submit(self._restored, made) for made in call])
         self._descent.network.set_state(state["trained"] or state["network"])
         self.network.set_state(state["network"])
         self.estimator.set_state(state["estimator"])
@@ -149,25 +150,33 @@ class Learner:
                 array[rows] = array[rows][:, symmetry.actions]
 
     def _make(self, update: Update) -> _Result:
-        figures, errors = self._descent.step(update)
+        found = self._descent.step(update)
         weights = self._descent.network.weights() if self._trains_a_copy else []
-        copies = [each.cpu().numpy().copy() for each in weights]
-        return _Result(figures, copies, update.sources, errors)
+        return _Result(found, [each.clone() for each in weights], update.sources)
+
+    def _restored(self, state: State) -> _Result:
+        found = {name: torch.tensor(array) for name, array in state["found"].items()}
+        weights = [self.network.tensor(array.copy()) for array in state["weights"]]
+        return _Result(found, weights, state["sources"])
 
     def _take(self, result: _Result) -> None:
         """Let an update reach the network that plays."""
+        figures = {name: result.found[name].item() for name in ("loss", "value")}
+        if not np.isfinite(figures["loss"]):
+            raise DivergedError
         self.updates += 1
         if self._trains_a_copy:
             for average, latest in zip(self.network.weights(), result.weights, strict=True):
                 share = 1 / min(self.settings.averaging, self.updates)
-                average.lerp_(self.network.tensor(latest), share)
+                average.lerp_(latest, share)
         self.estimator.after_update(self.updates)
-        if result.sources is not None and result.errors is not None:
+        if result.sources is not None:
+            errors = result.found["errors"].cpu().numpy()
             for place, buffer in enumerate(self.buffers):
                 if isinstance(buffer, PrioritisedBuffer):
                     own = result.sources[:, 0] == place
-                    buffer.reprioritise(result.sources[own, 1], result.errors[own])
-        for name, figure in result.figures.items():
+                    buffer.reprioritise(result.sources[own, 1], errors[own])
+        for name, figure in figures.items():
             smoothed = self.metrics.get(name, figure)
             self.metrics[name] = smoothed + SMOOTHING * (figure - smoothed)
 
@@ -175,3 +184,11 @@ class Learner:
         while len(self._under_way) > leave:
             for update in self._under_way.popleft():
                 self._take(update.result())
+
+
+def _stored(result: _Result) -> State:
+    return {
+        "found": {name: each.cpu().numpy() for name, each in result.found.items()},
+        "weights": [each.cpu().numpy() for each in result.weights],
+        "sources": result.sources,
+    }

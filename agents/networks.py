@@ -15,6 +15,7 @@ from .architectures import NormalisedNetwork
 from .normalising import ReturnScale
 
 LARGEST_BATCH = 1024  # positions in one pass; more would only spill out of the cache
+LARGEST_GPU_BATCH = 32_768
 SMALLEST_HALVED = 256  # fewer positions than this are quicker in float32
 BATCH_STEP = 64  # torch compiles a bfloat16 product anew for each size, so sizes are rounded up
 
@@ -50,11 +51,12 @@ class QNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.game, self.module, self.bounded = game, module, bounded
-        self.actions = game.action_count(seat)
+        self.observation_shape, self.actions = game.observation_shape(seat), game.action_count(seat)
         # bfloat16 would round observations and returns before they are brought to scale.
         self.mixed_precision = mixed_precision and not isinstance(module, NormalisedNetwork)
         self.eval()
-        self._check_sizes(seat)
+        self.move_to("cpu")
+        self._check_sizes()
 
     @property
     def return_scale(self) -> ReturnScale | None:
@@ -68,7 +70,7 @@ class QNetwork(nn.Module):
     def forward(self, observations: Tensor, masks: Tensor, *, rough: bool = False) -> Tensor:
         """Q `[N, actions]`. The entries of illegal actions mean nothing."""
         halved = rough and self._halves(len(observations))
-        with torch.autocast(self._device.type, torch.bfloat16) if halved else nullcontext():
+        with torch.autocast(self.device.type, torch.bfloat16) if halved else nullcontext():
             outputs = self.module(observations.bfloat16() if halved else observations.float())
         if isinstance(outputs, Tensor):
             values = outputs.float()
@@ -83,8 +85,9 @@ class QNetwork(nn.Module):
         padding = -count % BATCH_STEP if rough and self._halves(count) else 0
         every_row = np.arange(count + padding).clip(max=count - 1)
         values = np.empty(masks.shape, np.float32)
-        for start in range(0, count, LARGEST_BATCH):
-            rows = every_row[start : start + LARGEST_BATCH]
+        at_once = LARGEST_BATCH if self.device.type == "cpu" else LARGEST_GPU_BATCH
+        for start in range(0, count, at_once):
+            rows = every_row[start : start + at_once]
             observations = self.tensor(self.game.observe(states[rows]))
             values[rows] = self(observations, self.tensor(masks[rows]), rough=rough).cpu().numpy()
         values[~masks] = -np.inf
@@ -100,12 +103,12 @@ class QNetwork(nn.Module):
 
     def tensor(self, array: Array) -> Tensor:
         """`array` on this network's device."""
-        return torch.from_numpy(array).to(self._device)
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
 
-    def move_to(self, device: str) -> None:
+    def move_to(self, device: str | torch.device) -> None:
         self.to(device)
-        self._device = torch.device(device)
-        self._can_halve = self.mixed_precision and _has_bfloat16(self._device)
+        self.device = torch.device(device)
+        self._can_halve = self.mixed_precision and _has_bfloat16(self.device)
 
     def get_state(self) -> State:
         return {name: tensor.cpu().numpy() for name, tensor in self.module.state_dict().items()}
@@ -120,9 +123,8 @@ class QNetwork(nn.Module):
     def _halves(self, batch: int) -> bool:
         return self._can_halve and batch >= SMALLEST_HALVED
 
-    def _check_sizes(self, seat: int) -> None:
-        self.move_to("cpu")
-        shape, actions = (2, *self.game.observation_shape(seat)), self.actions
+    def _check_sizes(self) -> None:
+        shape, actions = (2, *self.observation_shape), self.actions
         try:
             with torch.no_grad():
                 outputs = self.module(torch.zeros(shape))
