@@ -73,7 +73,9 @@ class Opponent:
             *strong,
         ]
         usual = PLAIN + [each.search for each in strong].index(search)
-        self.level = usual if level is None else whole_number("level", level, 1, len(self.levels))
+        if strong[0].agent == "random":  # whose slips would be no worse than its moves
+            self.levels, usual = [Level("random", "every move at random")], 1
+        self.level = usual if level is None else whole_number("--level", level, 1, len(self.levels))
         self._agents: dict[tuple[str, int, int], Agent] = {}
 
     @property
@@ -82,7 +84,10 @@ class Opponent:
         return agent if isinstance(agent, str) else type(agent).__name__
 
     def describe_level(self) -> str:
-        return f"Level {self.level} of {len(self.levels)}: {self.levels[self.level - 1].words}"
+        words = self.levels[self.level - 1].words
+        if len(self.levels) == 1:
+            return words.capitalize()
+        return f"Level {self.level} of {len(self.levels)}: {words}"
 
     def agent(self, seat: int, level: Level | None = None) -> Agent:
         level = level or self.levels[self.level - 1]

@@ -97,6 +97,11 @@ class Sitting:
         asked = self.shows_values or self._hinting
         return asked and not self.match.over and self.advice is None
 
+    @property
+    def at_stake(self) -> bool:
+        """Whether a rematch would throw away moves that a person has made in this game."""
+        return not self.match.over and bool(self._peoples_moves())
+
     def wins(self, seat: int | None) -> int:
         """The games won by the player who is now in `seat`, or with None the draws."""
         winners = [*self._winners, self._winner()] if self.match.over else self._winners
@@ -135,9 +140,8 @@ class Sitting:
         return f"{whose} move, {self.mark(seat)}"
 
     def result(self) -> str:
-        winner, returns = self._winner(), self.match.returns
-        totals = ", ".join(f"{total:g}" for total in returns)
-        if len(returns) == 1:
+        winner, totals = self._winner(), self._totals()
+        if len(self.players) == 1:
             return f"Result: a return of {totals}."
         if winner is None:
             words = "a draw."
@@ -152,7 +156,8 @@ class Sitting:
 
     def commands(self) -> dict[str, str]:
         """The keys that would do something now, with a word or two for each."""
-        idle = "-+" * (self.opponent is None) + "s" * (len(self.players) == 1)
+        idle = "-+" * (self.opponent is None or len(self.opponent.levels) == 1)
+        idle += "s" * (len(self.players) == 1)
         idle += "h" * self.watching + "hv" * self.match.over
         idle += "b" * (not self.review or self.review.mistake is None)
         return {key: command.words for key, command in COMMANDS.items() if key not in idle}
@@ -208,12 +213,7 @@ class Sitting:
 
     def undo(self) -> None:
         """Back to before a person's last move, or by one move if agents play alone."""
-        own = [
-            count
-            for count, move in enumerate(self.match.moves)
-            if self.watching or not self.player(move.seat).opponent
-        ]
-        if own:
+        if own := range(len(self.match.moves)) if self.watching else self._peoples_moves():
             self._rewind(own[-1], f"Took back move {own[-1] + 1}.")
         else:
             self._news = "There is no move to take back."
@@ -241,6 +241,11 @@ class Sitting:
             COMMANDS[key].do(self)
         return key in COMMANDS
 
+    def _peoples_moves(self) -> list[int]:
+        """For each, the number of moves before it."""
+        moves = enumerate(self.match.moves)
+        return [count for count, move in moves if not self.player(move.seat).opponent]
+
     def _has_adviser(self) -> bool:
         if self.adviser.name == "random":
             self._news = "Hints and values need a run of this game, and there is none."
@@ -264,14 +269,19 @@ class Sitting:
         self._news, self._hinting = news, False
 
     def _play(self, action: int) -> None:
-        seen = len(self.match.seen)
+        seen, returns = len(self.match.seen), self.match.returns.copy()
         self.match.play(action)
         told = [
             f"{self.mark(move.seat)} plays {self._spoken(move.action)}."
             for move in self.match.seen[seen:]
             if self.player(move.seat).opponent
         ]
+        if (self.match.returns != returns).any() and not self.match.over:
+            told.append(f"{'Returns' if len(returns) > 1 else 'Return'} so far: {self._totals()}.")
         self._moved_on(" ".join(told))
+
+    def _totals(self) -> str:
+        return ", ".join(f"{total:g}" for total in self.match.returns)
 
     def _spoken(self, action: int) -> str:
         return f"{unit(self.game)} {move_label(self.game, action)}"

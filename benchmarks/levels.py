@@ -43,8 +43,8 @@ def player(opponent):
 
 
 def child(game):
-    careless, watchful = Opponent(game, "random", level=1), Opponent(game, "random", level=2)
-    watchful.levels[1] = replace(watchful.levels[1], slips=1)
+    careless, watchful = Opponent(game, "random"), Opponent(game, "random")
+    watchful.levels[0] = replace(watchful.levels[0], slips=1)
     chance = np.random.default_rng(0)
     return lambda turn: (watchful if chance.random() < NOTICES else careless).choose(turn).action
 

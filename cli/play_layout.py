@@ -101,7 +101,7 @@ def _players(sitting: "Sitting") -> Text:
     lines = []
     for seat in sitting.game.seats:
         style = STONE_STYLES[seat] if sitting.game.lines else "bold"
-        mark = f" {sitting.mark(seat)} " if sitting.game.lines else sitting.mark(seat)
+        mark = f" {sitting.mark(seat)} " if sitting.game.lines else f"{sitting.mark(seat)}:"
         wins = f"  {sitting.wins(seat)}" if len(sitting.players) > 1 else ""
         lines.append(Text.assemble((mark, style), f" {sitting.player(seat).name}", (wins, "bold")))
     if len(sitting.players) > 1 and (draws := sitting.wins(None)):

@@ -38,6 +38,7 @@ SECONDS_A_WATCHED_MOVE = 0.8
 SECONDS_BEFORE_A_REPLY = 0.2  # or the two moves would look like one
 ARROWS = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}
 SAME_KEYS = {"c-m": "enter", "c-j": "enter", "c-h": "backspace", "=": "+", "_": "-"}
+POINTERS = "hb"  # the commands that put the cursor on a move
 INTERRUPTED, TERMINATED = 130, 143
 
 
@@ -73,6 +74,7 @@ class Screen:
         self._earlier_games: list[str] = []
         self._cursor: int | None = None
         self._typed = self._note = self._last_key = ""
+        self._warned: tuple[str, int] | None = None  # the key, and the moves made by then
         self._ready = self._paused = False
 
         keys = KeyBindings()
@@ -156,40 +158,53 @@ class Screen:
         if sitting.agents_turn and key in ("right", "enter"):
             sitting.move(sitting.advice or await self._slowly(sitting.think))
             return
+        last, self._last_key = self._last_key, key
+        # Many people follow what they type with Enter, which mustn't cost them a move.
+        if key == "enter" and len(last) == 1 and last not in POINTERS and not self._typed:
+            return
         self._note = ""
         try:
             self._press(sitting, key)
         except IllegalMoveError as error:
             self._note = str(error)
-        self._last_key = key
 
     def _press(self, sitting: "Sitting", key: str) -> None:
         typed, self._typed = self._typed, ""
-        if key in sitting.commands():
-            self._command(sitting, key)
-        elif sitting.watching:
-            self._paused ^= key == " "
-        elif sitting.match.over:
-            pass
+        if sitting.watching or sitting.match.over:
+            if key in sitting.commands():
+                self._command(sitting, key)
+            self._paused ^= sitting.watching and key == " "
         elif key in ARROWS:
             self._move_cursor(sitting, *ARROWS[key])
-        elif key.isdecimal():
-            if 0 < int(typed + key) * 10 <= sitting.game.noop(sitting.match.mover):
-                self._typed = typed + key  # it may be the start of a longer number
-            else:
-                self._drop(sitting, sitting.match.read(typed + key))
         elif key in ("enter", " "):
             if typed:
-                self._drop(sitting, sitting.match.read(typed))
-            # Many people follow a number with Enter, which mustn't cost them a second move.
-            elif self._cursor is not None and not (key == "enter" and self._last_key.isdecimal()):
+                self._enter(sitting, typed)
+            elif self._cursor is not None:
                 self._drop(sitting, self._cursor)
-        elif key != "backspace":
-            sitting.match.read(key)
+        elif len(key) == 1:
+            word = typed + key
+            if any(each.startswith(word) for each in sitting.match.spellings() if each != word):
+                self._typed = word  # it may be the start of a longer number or name
+                if command := sitting.commands().get(word):
+                    self._note = f"Press Enter for {command}, or type the rest of a move."
+            else:
+                self._enter(sitting, word)
+
+    def _enter(self, sitting: "Sitting", word: str) -> None:
+        if word in sitting.commands():
+            self._command(sitting, word)
+        else:
+            self._drop(sitting, sitting.match.read(word))
 
     def _command(self, sitting: "Sitting", key: str) -> None:
         if key in "rs" and sitting.match.over:
             self._earlier_games += ending(sitting)
+        elif key in "rs" and sitting.at_stake and self._warned != (key, len(sitting.match.moves)):
+            # On a keyboard, r is next to 4 and 5.
+            self._warned = key, len(sitting.match.moves)
+            self._note = f"Press {key} again to leave this game unfinished."
+            return
+        self._warned = None
         if key in "ub":
             self._paused = sitting.watching
         if key == "b" and sitting.review:

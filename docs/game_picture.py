@@ -26,7 +26,9 @@ sitting.advice = sitting.advise()
 console = Console(width=80, height=24, record=True, file=io.StringIO(), color_system="256")
 scene = scene_of(sitting, cursor=sitting.advice.action, status=f"{sitting.prompt()}:")
 console.print(lay_out(scene, console), soft_wrap=True)
-picture = console.export_svg(title="sparring play connect4", theme=MONOKAI, unique_id="game")
+picture = console.export_svg(
+    title="sparring play connect4", theme=MONOKAI, unique_id="game", font_aspect_ratio=0.602
+)
 picture = re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL)  # so that it fetches nothing
 picture = picture.replace("<svg ", '<svg xml:space="preserve" ')
 Path(__file__).with_name("game.svg").write_text(picture, encoding="utf-8")

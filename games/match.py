@@ -10,7 +10,7 @@ from .diagram import Diagram
 from .env import Env
 from .errors import IllegalMoveError
 from .in_a_row import InARow
-from .notation import format_moves, move_name, unit
+from .notation import format_moves, move_label, move_name, unit
 
 
 class Move(NamedTuple):
@@ -49,13 +49,18 @@ class Match:
         legal: list[int] = np.flatnonzero(self.env.masks(self.mover)[0]).tolist()
         return legal
 
+    def spellings(self) -> dict[str, int]:
+        """What a person may type for each action: its number from 1, or its name."""
+        actions = range(0 if self.over else self.game.noop(self.mover))
+        names = {move_name(self.game, action).lower(): action for action in actions}
+        names.pop("", None)
+        return names | {str(action + 1): action for action in actions}
+
     def read(self, typed: str) -> int:
-        """The action that a person means by a number from 1, or by a move's name."""
-        count = self.game.noop(self.mover)
-        for action in range(count):
-            if typed and typed.lower() in (str(action + 1), move_name(self.game, action).lower()):
-                return action
-        raise IllegalMoveError(f"Type a {unit(self.game)} number from 1 to {count}.")
+        if (action := self.spellings().get(typed.lower())) is None:
+            count = self.game.noop(self.mover)
+            raise IllegalMoveError(f"Type a {unit(self.game)} number from 1 to {count}.")
+        return action
 
     def play(self, action: int) -> None:
         if action not in self.legal():
@@ -106,4 +111,4 @@ class Match:
             return f"There is no {move}."
         if isinstance(self.game, InARow):
             return f"{move.capitalize()} is {'full' if self.game.gravity else 'taken'}."
-        return f"{move.capitalize()} isn't legal now."
+        return f"Move {move_label(self.game, action)} isn't legal now."

@@ -107,7 +107,7 @@ def test_two_agents_play_without_any_input(play):
 def test_another_game_shows_its_own_text_and_takes_the_names_of_moves(play):
     out = play("othello --against leftmost:Leftmost", "a1\nC2\n")[1]
     assert "Legal moves: 9 (c2)  14 (b3)  23 (e4)  28 (d5)" in out
-    assert "Move 1 isn't legal now." in out
+    assert "Move 1 (a1) isn't legal now." in out
     assert out.splitlines()[-1] == "Moves: 9-8"
 
 
@@ -144,7 +144,7 @@ def test_a_run_can_lend_its_game_to_another_opponent(play):
         ("connect4 --against randon", "Did you mean 'random'?"),
         ("connect4 --against random --seat 2", "--seat must be at most 1"),
         ("connect4 --against random --seed -1", "--seed must be at least 0"),
-        ("connect4 --against random --level 5", "level must be at most 4"),
+        ("connect4 --against heuristic --level 5", "--level must be at most 4"),
         ("connect4 --against random --search 9", "Search needs a trained agent"),
         ("connect4 --against champion --search 9 --level 2", "either a level or a search"),
         ("connect4 --against random --moves 48", "--moves: Move 2: there is no column 8"),
@@ -181,6 +181,7 @@ def test_seats_that_move_at_once_choose_unseen(play):
     out = play("pettingzoo:classic/rps-v2 --against leftmost:Leftmost --seat 1", "2\n" * 15)[1]
     assert out.index("Your move") < out.index("plays move 1")
     assert ("player_1 sees" in out, "player_0 sees" in out) == (True, False)
+    assert "player_0 plays move 1. Returns so far: -2, 2." in out
     assert out.endswith("Result: you win! Returns: -15, 15.\n")
 
 

@@ -81,7 +81,8 @@ def test_a_sitting_from_the_first_key_to_the_last(terminal):
     game = terminal("tictactoe --against human")
     game.sees("Moves: 5", after="5\r")  # Enter after a number plays nothing
     game.sees("Cell 5 is taken.", after="5")
-    game.sees("Type a cell number", after="x")
+    game.sees("Type a cell number", after="x\r")
+    game.sees("Press r again", after="r\r")  # a slip of the finger loses nothing
     game.sees("Moves: 51", after=f"{UP}{LEFT}{RIGHT}\r")
     game.sees("Took back move 2.", after="u")
     assert "*X*" in game.sees("Result: Player 1 wins.", after="219476")
@@ -123,6 +124,15 @@ def test_long_numbers_wait_for_their_second_digit(terminal):
     game = terminal("tictactoe --against human --set game.rows=4 --set game.columns=4")
     game.sees("Player 1's move")
     game.sees("Moves: 12-1-2", after="12" + "1\r" + "1\x7f2")
+
+
+@pytest.mark.slow
+def test_moves_can_be_typed_by_name_and_a_rematch_asks_first(terminal):
+    game = terminal("othello --against human")
+    game.sees("Moves: 9-8", after="c2" + "\r" + "b2")
+    game.sees("Move 5 (e1) isn't legal now.", after="e1")
+    game.sees("Press s again", after="s")
+    assert "Moves:" not in game.sees("Player 2's move, black", after="s")
 
 
 @pytest.mark.slow
