@@ -9,6 +9,7 @@ from .settings import DQNSettings
 
 USUAL_SECONDS = 60.0
 STEPS_PER_SECOND = 10_000  # roughly, on one core: turns a step limit into a budget
+GPU_GAIN = 10  # a guess at how many cores a GPU is worth, where the network is most of the work
 FEWEST_ROUNDS = 100  # steps of the whole batch in a run
 TINY_GAME = 12  # moves; a game this short can be learned in every position
 
@@ -70,11 +71,13 @@ def budget_seconds(
     steps: int | None = None,
     episodes: int | None = None,
     threads: int = 1,
+    gpu: bool = False,
 ) -> float:
     """About how many seconds of one core a run takes to reach the first of its limits."""
     episode_steps = getattr(game, "longest_game", 100) * 0.75
+    speed = GPU_GAIN if gpu and game.lines else threads**0.75
     budgets = [
-        seconds and seconds * threads**0.75,
+        seconds and seconds * speed,
         steps and steps / STEPS_PER_SECOND,
         episodes and episodes * episode_steps / STEPS_PER_SECOND,
     ]
