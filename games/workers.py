@@ -23,6 +23,10 @@ class WorkerError(ChildProcessError):
     """A worker raised or died, so the results are incomplete."""
 
 
+class WorkerDiedError(WorkerError):
+    """A worker's process is gone, so another may be able to do its task."""
+
+
 class _Failure(NamedTuple):
     summary: str
     trace: str
@@ -80,11 +84,11 @@ class Worker:
             raise error
         return message
 
-    def _death(self) -> WorkerError:
+    def _death(self) -> WorkerDiedError:
         self.process.join(timeout=5)
         code = self.process.exitcode or 0
         how = f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit code {code}"
-        error = WorkerError(f"Worker {self.index} died before it had finished ({how}).")
+        error = WorkerDiedError(f"Worker {self.index} died before it had finished ({how}).")
         error.add_note('A script must start workers under `if __name__ == "__main__":`.')
         return error
 

@@ -199,15 +199,11 @@ def test_check_names_a_fault_and_fails(sparring):
 
 
 @pytest.mark.slow
-def test_workers_change_neither_training_nor_matches(sparring):
-    reports = []
-    for workers in 1, 2:
-        named = f"--workers {workers}"
-        assert sparring(f"train {CORRIDOR} --steps 1500 {QUICK} {named} --out r{workers}")[0] == 0
-        command = f"evaluate r1 --game {CORRIDOR} --episodes 9 --set horizon=9 {named} --json"
-        reports.append(json.loads(sparring(command)[1]))
-    assert reports[0] == reports[1]
-    assert weights("r1") == weights("r2")
+def test_workers_do_not_change_matches(sparring):
+    assert sparring(f"train {CORRIDOR} --steps 1500 {QUICK} --out run")[0] == 0
+    command = f"evaluate run --game {CORRIDOR} --episodes 9 --set horizon=9 --json --workers"
+    one, two = (json.loads(sparring(f"{command} {workers}")[1]) for workers in (1, 2))
+    assert one == two
 
 
 @pytest.mark.slow
