@@ -9,6 +9,7 @@ TORCH_VERSION ?= 2.13.0
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
 BIN := $(VENV)/bin
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 TORCH_CPU := torch==$(TORCH_VERSION)$(if $(filter Linux,$(shell uname -s)),+cpu)
 
@@ -26,10 +27,10 @@ play: install ## train Connect-4 for about a minute, then play it
 	$(BIN)/sparring play latest
 
 test: $(VENV)/.dev ## run the quick tests
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q $(IN_PARALLEL)
 
 test-slow: $(VENV)/.dev ## run the slow tests
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q $(IN_PARALLEL) -m slow
 
 lint: $(VENV)/.dev ## check style and types
 	$(BIN)/ruff check
