@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ..games.game import Game, Lines
 from .features import LineFeatures
-from .normalising import InputRange, ReturnScale
+from .normalising import InputRange, ReturnScale, WholeNumbers
 from .settings import NetworkSettings
 
 
@@ -18,17 +18,25 @@ def build_network(game: Game, settings: NetworkSettings, seat: int = 0) -> nn.Mo
     shape = game.observation_shape(seat)
     if settings.features and game.lines:
         return LineNetwork(game.lines, shape, settings)
-    actions = game.action_count(seat)
-    network = (
-        BoardNetwork(shape, actions, settings)
-        if settings.filters and len(shape) == 3
-        else PlainNetwork(math.prod(shape), actions, settings.hidden)
-    )
-    return NormalisedNetwork(network, game, seat) if settings.normalise else network
+    if settings.normalise:
+        return NormalisedNetwork(game, settings, seat)
+    return _featureless(shape, game.action_count(seat), settings)
+
+
+def _takes_board(shape: Sequence[int], settings: NetworkSettings) -> bool:
+    return settings.filters > 0 and len(shape) == 3
+
+
+def _featureless(
+    shape: Sequence[int], actions: int, settings: NetworkSettings
+) -> "PlainNetwork | BoardNetwork":
+    if _takes_board(shape, settings):
+        return BoardNetwork(shape, actions, settings)
+    return PlainNetwork(math.prod(shape), actions, settings.hidden)
 
 
 class Trunk(nn.Module):
-    """Hidden layers and an output layer. If `residual`, each adds to the last where widths agree."""
+    """Hidden layers and an output layer. If `residual`, each adds to the last if widths agree."""
 
     def __init__(self, inputs: int, hidden: Sequence[int], outputs: int, *, residual: bool) -> None:
         super().__init__()
@@ -71,6 +79,7 @@ class BoardNetwork(nn.Module):
         super().__init__()
         (rows, columns, planes), filters, reach = shape, settings.filters, settings.reach
         self.around = nn.Conv2d(planes, filters, 2 * reach + 1, padding=reach, bias=False)
+        self.around.weight.data *= 0.3  # so that they learn patterns, and don't start with any
         self.by_cell = nn.Parameter(torch.zeros(rows, columns, filters))  # tells edges from middle
         self.outputs = [1, actions, filters]
         inputs = math.prod(shape) + columns * filters
@@ -80,27 +89,32 @@ class BoardNetwork(nn.Module):
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         cells = self.around(observations.permute(0, 3, 1, 2)).add_(self.by_cell.permute(2, 0, 1))
-        cells = cells.relu_().permute(0, 2, 3, 1)
+        # Squared, a whole pattern counts for far more than its parts do.
+        cells = cells.relu_().square().permute(0, 2, 3, 1)
         columns = cells.sum(1)
-        outputs = self.trunk(torch.cat([observations.flatten(1), columns.flatten(1)], 1))
+        outputs = self.trunk(torch.cat([observations.flatten(1), 0.2 * columns.flatten(1)], 1))
         value, advantages, filter_worth = outputs.split(self.outputs, 1)
         if not (self.moves_are_columns or self.moves_are_cells):
             return value, advantages
         moves = columns if self.moves_are_columns else cells.flatten(1, 2)
-        by_filters = (moves * (0.05 * filter_worth[:, None])).sum(2)
+        by_filters = (moves * (0.015 * filter_worth[:, None])).sum(2)
         return value, advantages + functional.pad(by_filters, (0, self.outputs[1] - moves.shape[1]))
 
 
 class NormalisedNetwork(nn.Module):
     """Lets `inner` take observations of any scale, and give returns of any scale."""
 
-    def __init__(self, inner: PlainNetwork | BoardNetwork, game: Game, seat: int) -> None:
+    def __init__(self, game: Game, settings: NetworkSettings, seat: int) -> None:
         super().__init__()
-        self.inputs, self.inner = InputRange(game.observation_shape(seat)), inner
-        self.returns = None if game.traits.unit_returns else ReturnScale(inner.trunk.last)
+        shape = game.observation_shape(seat)
+        bounds = None if _takes_board(shape, settings) else game.observation_bounds(seat)
+        self.counts = WholeNumbers(shape, bounds)
+        self.inputs = InputRange(self.counts.shape)
+        self.inner = _featureless(self.counts.shape, game.action_count(seat), settings)
+        self.returns = None if game.traits.unit_returns else ReturnScale(self.inner.trunk.last)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        outputs: tuple[Tensor, Tensor] = self.inner(self.inputs(observations))
+        outputs: tuple[Tensor, Tensor] = self.inner(self.inputs(self.counts(observations)))
         return self.returns(*outputs) if self.returns else outputs
 
 

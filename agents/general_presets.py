@@ -35,9 +35,9 @@ SIZES = (
 )
 # Only the move played gets a target, and a random one may throw the game away.
 FOR_DUELS = {
-    "explorer": {"start": 0.05, "end": 0.05, "opening": 0.35},
-    "fast": {"trace": 0.4, "look_ahead": False},
-    "discount": 0.98,
+    "explorer": {"start": 0.15, "end": 0.15, "opening": 0.35},
+    "fast": {"trace": 0.3, "look_ahead": False},
+    "discount": 0.97,
     "averaging": 5,
 }
 FOR_THE_REST = {
@@ -66,7 +66,7 @@ def general_preset(
         "network": {"hidden": size.hidden, "normalise": True} | _filters(game),
         "estimator": estimator,
         "greedy_rivals": game.traits.players > 1 and not negated,
-        "learning_rate": size.learning_rate * (2 if negated else 1),
+        "learning_rate": size.learning_rate * (3 if negated else 1),
         "batch_size": size.batch_size,
         "replay_ratio": max(size.replay_ratio, least_ratio),
         "buffer_size": _buffer_size(game, moves, estimator),

@@ -1,17 +1,51 @@
-"""Fits a network to the scale of a game's observations and returns, so that neither needs tuning."""
+"""Fits a network to the scale of a game's observations and returns, so neither needs tuning."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..games.arrays import Floats
+
 INPUT_SPAN = 4.0  # from the least to the most that an input has been
+MOST_WHOLE_NUMBERS = 512  # that all the entries of an observation can be, if each is to be an input
 MEMORY = 100  # updates, over which the returns' mean and spread are averaged
 # The first unit is so small that whatever rewards come drown out the untrained network's noise.
 SMALLEST_UNIT = 1e-9
 FINEST_SHARE = 1e-4  # of the mean: a smaller unit would only magnify float32's rounding
+
+
+class WholeNumbers(nn.Module):
+    """Adds an input for each whole number between an entry's bounds, if those are whole and near.
+
+    A count often matters exactly: in Nim 12 stones lose, and 11 and 13 win. From its size alone, a
+    network is slow to learn that.
+    """
+
+    entries: Tensor
+    numbers: Tensor
+
+    def __init__(self, shape: tuple[int, ...], bounds: tuple[Floats, Floats] | None) -> None:
+        super().__init__()
+        low, high = np.reshape(np.zeros(2) if bounds is None else bounds, (2, -1)).astype(float)
+        whole = (low == low.round()) & (high == high.round())
+        counts = np.flatnonzero(whole & (low + 1 < high) & (high < low + MOST_WHOLE_NUMBERS))
+        if (high[counts] - low[counts] + 1).sum() > MOST_WHOLE_NUMBERS:
+            counts = counts[:0]
+        pairs = [(at, number) for at in counts for number in np.arange(low[at], high[at] + 1)]
+        entries, numbers = torch.tensor(pairs).reshape(-1, 2).T
+        self.register_buffer("entries", entries.long(), persistent=False)
+        self.register_buffer("numbers", numbers.float(), persistent=False)
+        self.shape = (math.prod(shape) + len(pairs),) if pairs else shape  # of what it returns
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not len(self.entries):
+            return inputs
+        flat = inputs.flatten(1)
+        return torch.cat([flat, (flat[:, self.entries] == self.numbers).float()], 1)
 
 
 class InputRange(nn.Module):
@@ -71,7 +105,7 @@ class ReturnScale(nn.Module):
         return value * self.unit + self.mean, advantages * self.unit
 
     def after(self, targets: Tensor, values: Tensor) -> Scale:
-        """The scale once these are counted. The unit covers the errors too, so they can be mended."""
+        """The scale once these are counted. The unit covers the errors too, to let them mend."""
         share = 1 / min(MEMORY, self.updates.item() + 1)
         mean = self.mean.item() + share * (targets.mean().item() - self.mean.item())
         squares = ((targets - mean).square() + (targets - values).square()).mean().item()

@@ -75,6 +75,8 @@ def budget_seconds(
 ) -> float:
     """About how many seconds of one core a run takes to reach the first of its limits."""
     episode_steps = getattr(game, "longest_game", 100) * 0.75
+    if not isinstance(game, Rules):
+        threads = min(threads, 2)  # Python plays it on one, however quickly the others learn
     speed = GPU_GAIN if gpu and game.lines else threads**0.75
     budgets = [
         seconds and seconds * speed,
@@ -95,7 +97,7 @@ def preset(
 ) -> Preset:
     """The defaults for a run of `budget` seconds of one core, with `estimator` if one is chosen.
 
-    If the run is `timed`, a seed doesn't fix its result anyway, so they may follow the game's speed.
+    No seed fixes the result of a `timed` run anyway, so there they may follow the game's speed.
     """
     share = game.traits.duel and game.seats_alike
     if not (share and isinstance(game, Rules)):

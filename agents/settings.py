@@ -52,7 +52,7 @@ class NetworkSettings(Settings):
     reach: Annotated[int, Field(ge=1, le=7)] = 3
     """How many cells a filter sees in each direction."""
     normalise: bool = False
-    """Without features, fit the network to the range of the observations and returns it meets."""
+    """Without features, fit the network to the scale of observations and returns, and to counts."""
     mixed_precision: bool = True
     """Train in bfloat16 where the hardware has it, unless `normalise` is on. Play never does."""
 

@@ -1,5 +1,6 @@
 """The default settings find the best move in games that declare nothing."""
 
+import gymnasium
 import numpy as np
 import pytest
 import small_games
@@ -62,6 +63,24 @@ def test_neither_the_scale_of_rewards_nor_of_observations_matters(offset, size):
     (agent,) = trained(game, 2500, discount=1)
     learned = np.concatenate([values(agent, node) for node in "abc"])
     assert (learned - offset) / size == pytest.approx([3, 2, 1, 3, 2, 0], abs=0.25)
+
+
+def test_a_count_in_a_box_is_learned_exactly():
+    class OddOrEven(gymnasium.Env):
+        observation_space = gymnasium.spaces.Box(0, 30, (1,))
+        action_space = gymnasium.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.count = self.np_random.integers(31)
+            return [self.count], {}
+
+        def step(self, action):
+            return [self.count], float(action == self.count % 2), True, False, {}
+
+    (agent,) = trained(OddOrEven, 2000)
+    counts = np.arange(31)
+    assert agent.compute_actions(counts[:, None]).tolist() == (counts % 2).tolist()
 
 
 @pytest.mark.slow

@@ -17,6 +17,11 @@ def test_the_first_limit_sets_the_budget_and_threads_count_only_with_seconds():
     assert budget_seconds(GAME, seconds=5, threads=8) > 5
 
 
+def test_many_cores_play_an_outside_game_no_faster_than_two():
+    game = make_game("gymnasium:CartPole-v1")
+    assert budget_seconds(game, seconds=5, threads=64) == budget_seconds(game, seconds=5, threads=2)
+
+
 def test_the_bare_board_gets_its_own_preset_from_two_settings():
     switches = ["agent.network.features=false", "agent.fast.look_ahead=false"]
     agent = resolve("connect4", overrides=switches, options={"seconds": 240, "threads": 1}).agent
