@@ -38,7 +38,8 @@ Seed = Annotated[
     int | None, typer.Option(metavar="N", help="Fixes the openings and tie-breaks. By default 0.")
 ]
 WorkerCount = Annotated[
-    int | None, typer.Option(metavar="N", help="Processes to play on. The games stay the same.")
+    int | None,
+    typer.Option(metavar="N", help="Processes to play on: by default 1, or Ray's free CPUs."),
 ]
 
 
@@ -79,16 +80,17 @@ def set_up(
 def playing(game: "Game", config: "Config") -> Iterator[dict[str, Any]]:
     """Shows progress, and gives the options that `evaluate` and `round_robin` both take."""
     from ..games.registry import make
+    from ..training.platforms import workers_for
     from .status import status
 
-    with status() as show:
+    with workers_for(config) as workers, status() as show:
         show("Playing")
         yield {
             "game": make(game, seed=config.seed, horizon=config.horizon),
             "episodes": config.evaluation.episodes,
             "opening_moves": config.evaluation.opening_moves,
             "seed": config.seed,
-            "workers": config.workers,
+            "workers": workers,
             "progress": lambda done, total: show(f"Played {done:,} of {total:,} games"),
         }
 

@@ -18,7 +18,7 @@ Overrides = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as game.rows=5."),
 ]
 Platform = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A profile from the settings, such as hpc.")
+    str | None, typer.Option(metavar="NAME", help="local, ray, or a profile of your own.")
 ]
 Search = Annotated[
     int,

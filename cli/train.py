@@ -39,11 +39,10 @@ def train(
 
     Example: sparring train connect4 --seconds 60
     """
-    from ..games.registry import GAMES, may_import
     from ..training.config import resolve
     from ..training.experiment import Experiment
     from .train_progress import TrainingProgress
-    from .train_report import as_argument, report
+    from .train_report import report, resume_command
 
     flags = {"seconds": seconds, "steps": steps, "episodes": episodes, "seed": seed}
     options = flags | {"threads": threads, "workers": workers, "device": device, "debug": debug}
@@ -56,18 +55,13 @@ def train(
         experiment = Experiment.resume(resume, game, options=options, **layers)
     else:
         raise InputError("--resume goes on in the run's own folder, so it takes no --out.")
-    if workers and experiment.config.workers > 1 and experiment.config.game.name in GAMES:
-        notes.print("A built-in game trains in one process. --threads gives it cores.")
 
     try:
         with TrainingProgress(experiment).shown() as display:
-            trained = experiment.run(display, find_workers=workers is None)
+            trained = experiment.run(display, find_workers=True)
     except KeyboardInterrupt:
         if experiment.folder.settings_file.exists():
-            folder, played = as_argument(experiment.folder.path), experiment.config.game
-            again = f"{played.name} " if may_import(played.name, played.options) else ""
-            notes.print(
-                f"Interrupted. To go on: sparring train {again}--resume {folder}", soft_wrap=True
-            )
+            again = resume_command("train", experiment.config, experiment.folder.path)
+            notes.print(f"Interrupted. To go on: {again}", soft_wrap=True)
         raise
     report(experiment, trained, as_json=as_json)

@@ -23,7 +23,10 @@ Workers = Annotated[
     int | None,
     typer.Option(
         metavar="N",
-        help="Processes that step a PettingZoo or Gymnasium game. By default, as many as help.",
+        help="Self-play actors that feed the learner. By default none, or Ray's free CPUs.",
     ),
 ]
-Device = Annotated[str | None, typer.Option(metavar="D", help="A torch device, such as cuda.")]
+Device = Annotated[
+    str | None,
+    typer.Option(metavar="D", help="cpu, cuda and the like. By default, a GPU if clearly faster."),
+]

@@ -53,6 +53,8 @@ class TrainingProgress(BatchHook):
         )
         doing = f"Resuming at step {counters.steps:,}:" if counters.steps else "Training"
         threads = f"{config.threads} thread{'s' * (config.threads > 1)}"
+        if config.has_actors:
+            threads += f", with {config.cluster.kind.replace('ray', 'Ray')} actors"
         notes.print(f"{doing} {config.game.name} on {threads}, in {folder.path}", soft_wrap=True)
         self._due = counters.seconds + self._gap
 

@@ -56,6 +56,11 @@ def as_argument(folder: Path) -> str:
     return shlex.quote(str(folder) if len(folder.parts) != 1 else f"./{folder}")
 
 
+def resume_command(command: str, config: Config, folder: Path) -> str:
+    again = f"{config.game.name} " * may_import(config.game.name, config.game.options)
+    return f"sparring {command} {again}--resume {as_argument(folder)}"
+
+
 def _work_done(trained: "Trained") -> Iterator[str]:
     counters = trained.counters
     games = f"{counters.episodes:,} game{'s' * (counters.episodes != 1)}"

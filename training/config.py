@@ -15,7 +15,7 @@ from ..agents.settings import DQNSettings
 from ..games.errors import InputError, unknown
 from ..games.game import Game, as_text
 from ..games.registry import GAMES, check_game_name, make_game, may_import
-from ..games.user_code import names_factory
+from ..games.user_code import import_factory, names_factory
 from .config_builders import build_env, build_manager, build_provider, build_stop
 from .config_checks import find_faults, is_examined
 from .config_files import Unquoted
@@ -30,6 +30,7 @@ __all__ = [
     "build_manager",
     "build_provider",
     "build_stop",
+    "import_agents",
     "resolve",
     "resolve_game",
 ]
@@ -38,10 +39,13 @@ Files = Sequence[str | Path] | None
 
 COUNTED_LIMITS = ("seconds", "steps", "episodes")
 EVALUATIONS_A_PLATEAU = 4
+BUILT_IN_PLATFORMS = ("local", "ray")
+ONE_PROCESS = {"workers": 1, "cluster": {"kind": "local"}}
 PRESET_INPUTS = (
     ("game",),
     ("limits",),
     ("threads",),
+    ("device",),
     ("agent", "network", "features"),
     ("agent", "fast", "look_ahead"),
     ("agent", "estimator"),
@@ -56,13 +60,16 @@ def resolve(
     platform: str | None = None,
     options: Mapping[str, Any] | None = None,
     stored: Path | None = None,
+    defaults: Mapping[str, Any] | None = None,
 ) -> Config:
     """The checked settings, with nothing left to depend on a preset or on the machine.
 
     `options` are a command's flags by key, such as `{"seed": 1, "steps": None}`; None means not
     given. `stored`, the settings file of a run to resume, takes the preset's place.
+    `defaults` are a command's own, which give way to all else.
     """
-    entries = _given(game, files, overrides, platform) + _flags(options or {})
+    entries = _flags(defaults or {}) + _given(game, files, overrides, platform)
+    entries += _flags(options or {})
     if stored is not None:
         entries = _resumed(stored, entries) + entries
     if isinstance(game, Game):
@@ -82,7 +89,7 @@ def resolve(
         raise blame(entries, key, problem)
     if config.limits.unlimited:
         config = config.updated({"limits": {"seconds": USUAL_SECONDS}})
-    return config.updated({"workers": 1}) if config.debug else config
+    return config.updated(ONE_PROCESS) if config.debug else config
 
 
 @overload
@@ -126,6 +133,13 @@ def as_yaml(config: Config) -> str:
     return yaml.dump(config.model_dump(mode="json"), Dumper=_Dumper, sort_keys=False, width=100)
 
 
+def import_agents(config: Config) -> None:
+    """Import the modules of the user's own seats and guests."""
+    for name in (*(seat.kind for seat in config.seats.values()), *config.guests.values()):
+        if names_factory(name) and not is_builtin(name):
+            import_factory(name)
+
+
 def _given(
     game: str | Game | None, files: Files, overrides: Sequence[str] | None, platform: str | None
 ) -> list[Entry]:
@@ -137,12 +151,15 @@ def _given(
 
 
 def _profile(platform: str, entries: list[Entry]) -> list[Entry]:
-    profiles = [entry for entry in entries if entry.within("platforms") and len(entry.key) > 1]
-    names = dict.fromkeys(entry.key[1] for entry in profiles)
-    if not names:
-        raise InputError(f"--platform needs a --config file with a section platforms.{platform}.")
-    if platform not in names:
-        raise unknown("platform", platform, names)
+    """A profile of the user's that is called `local` or `ray` adds to the built-in one."""
+    profiles = [
+        Entry(("platforms", name, "cluster", "kind"), name, "--platform")
+        for name in BUILT_IN_PLATFORMS
+    ]
+    profiles += [entry for entry in entries if entry.within("platforms") and len(entry.key) > 1]
+    if platform not in (names := dict.fromkeys(entry.key[1] for entry in profiles)):
+        hint = f"Any other needs a --config file with a section platforms.{platform}."
+        raise InputError(f"{unknown('platform', platform, names)} {hint}")
     return [
         entry._replace(key=entry.key[2:])
         for entry in profiles
@@ -166,7 +183,9 @@ def _resumed(stored: Path, given: list[Entry]) -> list[Entry]:
     """The stored entries that still hold."""
     changed = {entry.key for entry in given}
     counted = {("limits", name) for name in COUNTED_LIMITS}
-    dropped = {("debug",), ("platforms",), *(counted if changed & counted else ())}
+    # Whoever answers at a cluster's address can run code here, so a run folder can't choose it.
+    dropped = {("debug",), ("platforms",), ("cluster", "address")}
+    dropped |= counted if changed & counted else set()
     kept = [entry for entry in from_file(stored) if not any(entry.within(*key) for key in dropped)]
     game = validated(GameSettings, kept, ("game",))
     if ("game", "name") not in changed and may_import(game.name, game.options):
@@ -252,7 +271,9 @@ def _preset(game: Game, entries: list[Entry]) -> list[Entry]:
         limits["seconds"] = USUAL_SECONDS
     suited = preset(
         game,
-        budget_seconds(game, **limits, threads=outline.threads),
+        budget_seconds(
+            game, **limits, threads=outline.threads, gpu=outline.device.startswith("cuda")
+        ),
         features=outline.agent.network.features,
         look_ahead=outline.agent.fast.look_ahead,
         estimator=outline.agent.estimator

@@ -47,8 +47,8 @@ def build_manager(config: Config, env: Env) -> MultiAgentManager:
                 share=shared,
                 train=seat.trains,
                 seat=number,
-                device=config.device,
-                background=config.threads > 1,
+                device="cpu" if (config.device, config.threads) == ("auto", 1) else config.device,
+                background=config.threads > 1 and not config.has_actors,
             )
             agents.append(agent)
             first = first or (agent if seat.trains else None)

@@ -65,6 +65,8 @@ def metric_names(config: Config, game: Game) -> list[str]:
         ]
     if config.league.share:
         names.append("league/learner")
+    if config.has_actors:
+        names += ["actors/staleness", "actors/playing", "actors/waiting"]
     return names
 
 

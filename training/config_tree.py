@@ -151,6 +151,18 @@ class EvaluationSettings(Settings):
     """Random moves that start each pair of episodes. By default, what suits the game."""
 
 
+class ClusterSettings(Settings):
+    kind: Literal["local", "ray"] = "local"
+    """Whether workers are local processes or Ray actors. `--platform local` and `ray` set it."""
+    address: Text | None = None
+    """The Ray cluster's HOST:PORT. By default `RAY_ADDRESS`, or else a private one is started."""
+
+
+class ActorSettings(Settings):
+    staleness: Count = 32
+    """The most updates that the actors' weights may be behind, unless one step earns more."""
+
+
 class Config(Settings):
     game: GameSettings
     """The game and its options."""
@@ -165,10 +177,10 @@ class Config(Settings):
     """Fixes every random draw."""
     threads: Annotated[int, Field(ge=1, le=4096)] = Field(default_factory=available_cores)
     """Cores to train on. By default, all that the process may use."""
-    workers: Annotated[int, Field(ge=1, le=256)] = 1
-    """Processes for the matches of `evaluate` and `tournament`, or that step an outside game."""
-    device: Text = "cpu"
-    """The torch device of the networks, such as `cuda`."""
+    workers: Annotated[int, Field(ge=1, le=256)] | None = None
+    """Processes for matches, or actors for training. By default 1, or Ray's free CPUs."""
+    device: Text = "auto"
+    """Where the networks train: `cpu`, `cuda` and the like, or `auto` for a clearly faster GPU."""
     debug: bool = False
     """Use one process, and check every step of training."""
     batch: Annotated[int, Field(ge=1, le=LARGEST_BATCH)] = 1
@@ -197,8 +209,17 @@ class Config(Settings):
     """When a run saves itself, and what it keeps."""
     log: LogSettings = LogSettings()
     """A run's curves."""
+    cluster: ClusterSettings = ClusterSettings()
+    """Where the workers run."""
+    actors: ActorSettings = ActorSettings()
+    """Self-play on workers."""
     platforms: dict[str, dict[str, Any]] = Field(default={})
     """Profiles for `--platform NAME`. Each holds any of the other settings."""
+
+    @property
+    def has_actors(self) -> bool:
+        """A single local worker is the learner's own process."""
+        return self.cluster.kind == "ray" or (self.workers or 1) > 1
 
     def seat(self, seat: int) -> SeatSettings:
         return self.seats.get(seat, SeatSettings(kind=self.learner))

@@ -27,6 +27,7 @@ class Context:
     # For a metric that is measured only now and then: the step at which it last was.
     measured_at: dict[str, int] = field(default_factory=dict)
     to_log: dict[str, float] = field(default_factory=dict)  # what a hook wants among the curves
+    gauges: dict[str, float] = field(default_factory=dict)  # written at every point of them
     worker: int = 0
     seat: int | None = None  # set for the hooks of a `MultiAgentHook`
     state_requests: list[Callable[[State], None]] = field(default_factory=list, repr=False)

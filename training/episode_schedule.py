@@ -8,14 +8,18 @@ import numpy as np
 from ..games.arrays import Bools, Ints, State
 from ..games.game import Outcome
 from ..games.keys import episode_keys
+from .arena import Arena
 from .context import Context
 from .providers import EpisodeParameters, Provider
 from .records import Episodes, Starts
 
 
 class EpisodeSchedule:
-    def __init__(self, context: Context, indexes: Sequence[int], provider: Provider | None) -> None:
-        self._context, self._indexes, self._provider = context, indexes, provider
+    def __init__(
+        self, context: Context, arena: Arena, indexes: Sequence[int], provider: Provider | None
+    ) -> None:
+        self._context, self._arena = context, arena
+        self._indexes, self._provider = indexes, provider
         shape = (context.env.batch, len(context.env.seats))
         self.playing = np.full(context.env.batch, -1)  # each game's episode index
         self._moves = np.zeros(shape, np.int64)
@@ -37,24 +41,20 @@ class EpisodeSchedule:
         return starts
 
     def restart_lost(self) -> Starts | None:
-        """After a resume: start again the episodes whose games couldn't be restored."""
-        lost = self._context.env.lost
-        games = lost[self.playing[lost].argsort()]
-        return self._start(games, self.playing[games]) if len(games) else None
+        """Start again the episodes that a resume couldn't restore, or that died with an actor."""
+        env = self._context.env
+        if not len(env.lost):
+            return None
+        games, env.lost = env.lost[self.playing[env.lost].argsort()], env.lost[:0]
+        return self._start(games, self.playing[games])
 
     def _start(self, games: Ints, index: Ints) -> Starts:
-        env, manager = self._context.env, self._context.manager
-        manager.start(games)
-        luck, options = index, None
+        luck, chosen = index, []
         if self._provider:
             chosen = [self._provider.parameters(episode) for episode in index.tolist()]
-            for game, each in zip(games.tolist(), chosen, strict=True):
-                manager.arrange(
-                    game, guests=each.guests, opening=each.opening, epsilon=each.epsilon
-                )
             luck = np.array(list(map(_luck, index, chosen)))
-            options = [each.options for each in chosen]
-        env.reset(games, keys=episode_keys(env.seed, luck + self._key_offset), options=options)
+        keys = episode_keys(self._context.env.seed, luck + self._key_offset)
+        self._arena.start(games, keys, chosen)
         self.playing[games], self._moves[games], self._returns[games] = index, 0, 0
         self._began[games] = perf_counter()
         return Starts(index=index, games=games)

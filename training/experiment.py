@@ -24,26 +24,26 @@ if TYPE_CHECKING:
 class Experiment:
     """`Experiment(resolve("connect4")).run()`. Without `out`, it gets a new folder in `runs/`."""
 
-    def __init__(self, config: Config, out: str | PathLike[str] | None = None) -> None:
+    def __init__(
+        self, config: Config, out: str | PathLike[str] | None = None, *, is_new: bool = True
+    ) -> None:
         name = config.name or config.game.name
         self.config = config
         self.folder = RunFolder(claim_folder(RUNS, name) if out is None else out)
-        self._is_new = True
+        self._is_new = is_new
 
     @classmethod
     def resume(cls, folder: str | PathLike[str], game: str | None = None, **changes: Any) -> Self:
         """The run in `folder`, or `latest`. `changes` are arguments of `resolve`."""
         path = newest_training() if folder == "latest" else folder
-        experiment = cls(resumed_settings(RunFolder(path), game, **changes), path)
-        experiment._is_new = False
-        return experiment
+        return cls(resumed_settings(RunFolder(path), game, **changes), path, is_new=False)
 
     def run(self, *hooks: AnyHook, find_workers: bool = False) -> "Trained":
         """Train to the limits. Ctrl-C and SIGTERM save, and then raise `KeyboardInterrupt`.
 
         Checkpoints hold the state of `hooks`, so a resumed run needs the same ones. A `BatchHook`
         without state may come and go. With `find_workers`, a slow PettingZoo or Gymnasium game is
-        spread over the run's cores, which a script must do under `if __name__ == "__main__":`.
+        spread over the run's cores. For that, or actors, a script needs a `__main__` guard.
         """
         interrupts = Interrupts()
         with interrupts.caught(), self._started() if self._is_new else self.folder.locked():

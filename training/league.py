@@ -52,6 +52,8 @@ class League(BatchHook):
     that did better in them are then chosen more often.
     """
 
+    _due: int
+
     def __init__(
         self, manager: MultiAgentManager, settings: LeagueSettings, *, seed: int = 0
     ) -> None:
@@ -95,7 +97,7 @@ class League(BatchHook):
 
     def set_state(self, state: State) -> None:
         self._taken: int = state["taken"]
-        self._due: int = state["due"]
+        self._due = state["due"]
         self._points: dict[str, dict[str, float]] = state["points"]  # that each took from each
         self.ratings: dict[str, float] = state["ratings"]  # Elo, with the newest as `learner`
         self._weigh(state["weights"])

@@ -82,7 +82,7 @@ class LogCurves(BatchHook):
     def _training_figures(self, context: Context) -> dict[str, float]:
         steps, usual_gap = context.counters.steps, ROUNDS_A_POINT * context.env.batch
         self._next_point = _next(steps, self._settings.every, usual_gap, POINT_SHARE)
-        return _agents_figures(context) | self._window.close(context.counters)
+        return _agents_figures(context) | context.gauges | self._window.close(context.counters)
 
     def _examine(self, context: Context) -> dict[str, float]:
         figures, moves = self._examiner.examine()
@@ -129,9 +129,10 @@ class _Window:
         self._recent = np.zeros(0, np.int64)  # the hashes of the latest games
 
     def add_step(self, step: PlayedStep) -> None:
-        for actions in step.actions.T:
+        # On an actor, a game may stand idle before its first move. Its hash then stays 0.
+        for actions in ((step.actions + 1) * step.acting).T:
             self._hashes *= HASH_FACTOR
-            self._hashes += actions + 1
+            self._hashes += actions
 
     def add_episodes(self, episodes: Episodes) -> None:
         self._ended += len(episodes.games)

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import asdict
 from typing import Any
@@ -11,6 +11,7 @@ from ..agents.manager import MultiAgentManager
 from ..games.arrays import State
 from ..games.env import Env
 from ..games.errors import InputError
+from .arena import Arena
 from .context import Context, Counters
 from .episode_schedule import EpisodeSchedule
 from .hooks import AnyHook, Stages
@@ -33,12 +34,14 @@ def run(
     episodes: Sequence[int] | None = None,
     worker: int = 0,
     resume: State | None = None,
+    arena: Callable[[MultiAgentManager, Env], Arena] = Arena,
 ) -> Counters:
     """Play new episodes on `env` until `stop` is reached.
 
     Learners explore and learn, unless `train` is False or this is called from a hook of another
     run. Then they stay as they are, and explore only if `explore` is True. `episodes` are the
     indexes to play, by default 0, 1, 2 and so on. `resume` comes from `Context.request_state`.
+    `arena` says where the games are played, by default in this process.
     """
     for given, kind in (manager, MultiAgentManager), (env, Env), (stop, StopCondition):
         if not isinstance(given, kind):
@@ -55,11 +58,12 @@ def run(
         manager = MultiAgentManager(manager.agents, guests=manager.guests)
     if any(env is other.env for other in enclosing):
         env = env.like()
-    context = Context(manager=manager, env=env, worker=worker)
+    venue = arena(manager, env)
+    context = Context(manager=manager, env=venue.env, gauges=venue.gauges, worker=worker)
     indexes = (range(sys.maxsize) if episodes is None else episodes)[: stop.episode_limit]
     token = _enclosing_runs.set((*enclosing, context))
     try:
-        _Run(context, stop, Stages(hooks, context), indexes, provider).play(resume)
+        _Run(context, venue, stop, Stages(hooks, context), indexes, provider).play(resume)
     finally:
         _enclosing_runs.reset(token)
     return context.counters
@@ -69,24 +73,22 @@ class _Run:
     def __init__(
         self,
         context: Context,
+        arena: Arena,
         stop: StopCondition,
         hooks: Stages,
         indexes: Sequence[int],
         provider: Provider | None,
     ) -> None:
-        self.context, self.stop, self.hooks = context, stop, hooks
-        self.schedule = EpisodeSchedule(context, indexes, provider)
-        context.manager.begin(context.env)
-        context.env.done[:] = True
+        self.context, self.arena, self.stop, self.hooks = context, arena, stop, hooks
+        self.schedule = EpisodeSchedule(context, arena, indexes, provider)
 
     def play(self, resume: State | None) -> None:
         context, hooks, schedule = self.context, self.hooks, self.schedule
-        manager, env, counters = context.manager, context.env, context.counters
+        arena, env, counters = self.arena, context.env, context.counters
         if resume is not None:
             self.set_state(resume)
         hooks.call("pre_experiment")
-        if resume is not None and (starts := schedule.restart_lost()):
-            hooks.call("pre_episode", starts)
+        self.restart_lost()
         began = time.perf_counter() - counters.seconds
 
         while not self.stop.reached(context):
@@ -94,14 +96,13 @@ class _Run:
                 hooks.call("pre_episode", starts)
             if env.done.all():
                 break
-            step = Step(episode=schedule.playing.copy(), acting=env.acting())
+            step = Step(episode=schedule.playing.copy(), acting=arena.acting())
             hooks.call("pre_act", step)
 
-            actions = manager.act(env)
-            outcome = env.step(actions)
+            actions, outcome = arena.move()
             finished = schedule.count_step(step.acting, outcome)
             counters.progress = min(1.0, self.stop.progress(context))
-            manager.learn(env, outcome, counters.progress)
+            arena.learn(outcome, counters.progress)
 
             counters.seconds = time.perf_counter() - began
             if hooks.wants("post_act"):
@@ -109,10 +110,15 @@ class _Run:
                 hooks.call("post_act", played)
             if finished:
                 hooks.call("post_episode", finished)
+            self.restart_lost()
             self.hand_out_state()
 
         hooks.call("post_experiment")
         self.hand_out_state()
+
+    def restart_lost(self) -> None:
+        if starts := self.schedule.restart_lost():
+            self.hooks.call("pre_episode", starts)
 
     def hand_out_state(self) -> None:
         while self.context.state_requests:
@@ -120,19 +126,15 @@ class _Run:
 
     def get_state(self) -> State:
         figures = {"counters": asdict(self.context.counters), "metrics": self.context.metrics}
-        return figures | {name: part.get_state() for name, part in self.parts().items()}
+        parts = {name: part.get_state() for name, part in self.parts().items()}
+        return figures | self.arena.get_state() | parts
 
     def set_state(self, state: State) -> None:
         vars(self.context.counters).update(state["counters"])
         self.context.metrics.update(state["metrics"])
+        self.arena.set_state(state)
         for name, part in self.parts().items():
             part.set_state(state[name])
 
     def parts(self) -> dict[str, Any]:
-        return {
-            "env": self.context.env,
-            "manager": self.context.manager,
-            "schedule": self.schedule,
-            "stop": self.stop,
-            "hooks": self.hooks,
-        }
+        return {"schedule": self.schedule, "stop": self.stop, "hooks": self.hooks}

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 import torch
 from threadpoolctl import threadpool_limits
 
+from ..agents.devices import AUTO, checked
 from ..games.env import Env
 from ..games.errors import InputError
 from ..games.game import Rules
@@ -59,7 +60,6 @@ class _OnceAllHaveLearned(StopCondition):
 
 def _check_device(device: str) -> None:
     try:
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).splitlines()[0].partition(". ")[0]
-        raise InputError(f"--device {device} can't be used: {reason}.") from None
+        checked("cpu" if device == AUTO else device)
+    except InputError as error:
+        raise InputError(f"--device: {error}") from None

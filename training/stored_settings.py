@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -15,8 +15,8 @@ from .config_layers import from_file, validated
 VERSIONS_FILE = "versions.json"
 PACKAGES = ("sparring", "torch", "numpy", "numba")
 # The other settings shape what a checkpoint holds.
-CHANGEABLE = ("limits", "threads", "device", "checkpoints", "log")
-NO_PART_IN_TRAINING = ("debug", "workers", "evaluation", "platforms")
+CHANGEABLE = ("limits", "threads", "actors", "device", "checkpoints", "log")
+ALWAYS_CHANGEABLE = ("workers", "cluster", "debug", "evaluation", "platforms")
 
 
 def write_settings(folder: RunFolder, config: Config) -> None:
@@ -28,7 +28,13 @@ def write_versions(folder: RunFolder) -> None:
     write_text(folder.path / VERSIONS_FILE, json.dumps(versions, indent=2) + "\n")
 
 
-def resumed_settings(folder: RunFolder, game: str | None = None, **changes: Any) -> Config:
+def resumed_settings(
+    folder: RunFolder,
+    game: str | None = None,
+    *,
+    changeable: Sequence[str] = CHANGEABLE,
+    **changes: Any,
+) -> Config:
     """The stored settings with `changes`, which are arguments of `resolve`."""
     if not folder.settings_file.exists():
         holds = "only weights, from `save`" if folder.checkpoints() else "no run"
@@ -38,10 +44,9 @@ def resumed_settings(folder: RunFolder, game: str | None = None, **changes: Any)
     for key in _differences(stored.model_dump(mode="json"), config.model_dump(mode="json")):
         if key == ("log", "enabled"):
             raise InputError("A resumed run can't turn its log on or off.")
-        if key[0] not in CHANGEABLE + NO_PART_IN_TRAINING:
-            raise InputError(
-                f"A resumed run can't change {'.'.join(key)}, only {', '.join(CHANGEABLE)}."
-            )
+        if key[0] not in (*changeable, *ALWAYS_CHANGEABLE):
+            allowed = f"{', '.join(changeable)}, workers and the platform"
+            raise InputError(f"A resumed run can't change {'.'.join(key)}, only {allowed}.")
     return config
 
 

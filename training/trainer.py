@@ -1,16 +1,21 @@
 """Puts a run together from its settings, and through the run loop."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from ..agents.manager import MultiAgentManager, Team
 from ..agents.presets import budget_seconds
 from ..agents.run_folders import RunFolder
+from ..agents.scouts import learners_of
 from ..games.arrays import State
 from ..games.env import Env
 from ..games.errors import InputError
 from ..games.outside import OutsideGame
 from ..games.random_play import sample
+from .actors import Actors
+from .arena import Arena
 from .best_weights import KeepBest, as_they_were
 from .checkpoint_hook import SaveCheckpoints
 from .config import Config, as_yaml, build_env, build_manager, build_provider, build_stop
@@ -21,9 +26,11 @@ from .interrupts import Interrupts
 from .league import League
 from .logs import LogCurves
 from .loop import run
+from .platforms import workers_for
 from .providers import CombinedProvider
 from .rehearsal import rehearse, tuned_process
 from .stored_settings import write_settings
+from .workers import Crew
 
 SECONDS_A_CONTEST = 15  # of training, at least, so that a short run spends little on contests
 SLOW_STEP, SECONDS_A_WORKER = 1e-4, 0.002  # a move, and a worker's share of a step, worth a message
@@ -55,8 +62,8 @@ def train(
         raise InputError(f"The last checkpoint in {folder.path} has only weights, not a run.")
     with tuned_process(config):
         env = build_env(config)
-        if isinstance(env.game, OutsideGame):
-            env.workers = _helpful_workers(config, env) if find_workers else config.workers
+        if isinstance(env.game, OutsideGame) and find_workers:
+            env.workers = _helpful_workers(config, env)
         manager, provider = build_manager(config, env), build_provider(config)
         league = League(manager, config.league, seed=config.seed) if config.league.share else None
         if league:
@@ -67,31 +74,45 @@ def train(
             return _trained(manager, env, counters, saved.get("best", saved["weights"]), True)
 
         rehearse(config, env)
-        write_settings(folder, config)  # a resume may have changed them
         keeper = KeepBest(_contests(config, env), config.checkpoints.contest_episodes)
         log = LogCurves(folder.path, config.log, config.seed, as_yaml(config))
-        counters = run(
-            manager,
-            env,
-            build_stop(config),
-            *([league] if league else []),
-            *([log] if config.log.enabled else []),
-            keeper,
-            *hooks,
-            *([DebugChecks()] if config.debug else []),
-            SaveCheckpoints(folder, config.checkpoints, keeper, interrupts),
-            provider=provider,
-            train=True,
-            resume=saved["run"] if saved else None,
-        )
+        with _arena(config, manager) as arena:
+            write_settings(folder, config)  # a resume may have changed them
+            counters = run(
+                manager,
+                env,
+                build_stop(config),
+                *([league] if league else []),
+                *([log] if config.log.enabled else []),
+                keeper,
+                *hooks,
+                *([DebugChecks()] if config.debug else []),
+                SaveCheckpoints(folder, config.checkpoints, keeper, interrupts),
+                provider=provider,
+                train=True,
+                resume=saved["run"] if saved else None,
+                arena=arena,
+            )
         return _trained(manager, env, counters, keeper.earlier, False)
+
+
+@contextmanager
+def _arena(
+    config: Config, manager: MultiAgentManager
+) -> Iterator[Callable[[MultiAgentManager, Env], Arena]]:
+    if not config.has_actors:
+        yield Arena
+        return
+    learners_of(manager)  # a refusal needn't wait for a cluster
+    with workers_for(config, spare=1) as workers, Crew(workers) as crew:
+        yield partial(Actors, crew=crew, staleness=config.actors.staleness)
 
 
 def _helpful_workers(config: Config, env: Env) -> int:
     """They change how fast a run goes, but not what it plays."""
     seconds = sample(env.game).step_seconds
-    if config.workers > 1 or config.debug or seconds < SLOW_STEP:
-        return config.workers
+    if config.workers or config.has_actors or seconds < SLOW_STEP:
+        return 1
     return max(1, min(config.threads, int(seconds * env.batch / SECONDS_A_WORKER)))
 
 

@@ -50,10 +50,10 @@ def test_json_tells_of_the_new_folder_and_the_seats_that_trained(sparring, monke
     assert json.loads(sparring("train --resume latest --steps 400 --json")[1])["steps"] >= 400
 
 
-def test_workers_are_stored_and_said_to_play_no_part(sparring, tmp_path):
-    code, _, err = sparring(f"train tictactoe {QUICK} --workers 2 --out run")
-    assert (code, "trains in one process" in err) == (0, True)
-    assert json.loads((tmp_path / "run/config.json").read_text())["workers"] == 2
+def test_a_table_cannot_have_actors_and_leaves_no_folder(sparring, tmp_path):
+    code, _, err = sparring(f"train tictactoe {QUICK} --set learner=sarsa --workers 2 --out run")
+    assert (code, "--workers 1" in err) == (2, True)
+    assert not (tmp_path / "run").exists()
 
 
 @pytest.mark.parametrize(("steps", "learns"), [(1, False), (2000, True)])
@@ -87,7 +87,7 @@ def test_a_run_with_a_seat_from_another_resumes_from_any_folder(sparring, tmp_pa
         ("connect4 --seconds nan", "--seconds"),
         ("connect4 --steps 0", "--steps"),
         ("connect4 --threads 0", "--threads"),
-        ("connect4 --device toaster --out new", "--device toaster"),
+        ("connect4 --device toaster --out new", "--device: The device 'toaster'"),
         ("connect4 --set seats.1=randm --out new", "Did you mean 'random'"),
         ("connect4 --set log.opponents=randm --out new", "Did you mean 'random'"),
         ("connect4 --set agent.buffer_size=1e12 --out new", "GB"),
@@ -104,7 +104,7 @@ def test_a_run_with_a_seat_from_another_resumes_from_any_folder(sparring, tmp_pa
         ("connect4 --resume trained", "the game is tictactoe"),
         ("--resume trained --seed 5", "can't change seed"),
         ("--resume trained --set agent.discount=0.5", "can't change agent.discount"),
-        ("--resume trained --steps 900 --device toaster", "--device toaster"),
+        ("--resume trained --steps 900 --device toaster", "--device: The device 'toaster'"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_nothing(sparring, tmp_path, arguments, message):

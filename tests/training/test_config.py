@@ -359,6 +359,20 @@ def test_latest_is_pinned_to_the_run_that_it_means_now(tmp_path, monkeypatch):
     assert (found.seat(1).kind, found.log.opponents, found.name) == (old, ("random", old), "latest")
 
 
+def test_local_and_ray_need_no_file_and_a_profile_adds_to_them():
+    assert not resolve("connect4", platform="local").has_actors
+    assert resolve("connect4", platform="ray").has_actors
+    assert not resolve("connect4", platform="ray", options={"debug": True}).has_actors
+    own = with_set("platforms.ray.workers=5", platform="ray")
+    assert (own.cluster.kind, own.workers) == ("ray", 5)
+
+
+def test_a_run_folder_cannot_choose_the_cluster_to_join(saved):
+    stored = saved(as_yaml(with_set("cluster.address=127.0.0.1:1", platform="ray")), "a.yaml")
+    assert dict(resolve(stored=stored).cluster) == {"kind": "ray", "address": None}
+    assert resolve(stored=stored, platform="local").cluster.kind == "local"
+
+
 def test_a_stored_platform_cannot_bring_in_a_module(saved):
     old = with_set("platforms.hpc.seats.1=mine:make")
     found = resolve(

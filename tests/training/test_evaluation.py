@@ -49,6 +49,7 @@ def games_of(match):
     return [(each.index, each.actions, each.returns) for each in match.played]
 
 
+@pytest.mark.slow
 def test_trained_agents_and_the_users_own_play_the_same_games_on_workers(tmp_path):
     def results(workers):
         returns, path = TotalRewardPerEpisode(), tmp_path / str(workers)
@@ -61,7 +62,8 @@ def test_trained_agents_and_the_users_own_play_the_same_games_on_workers(tmp_pat
     assert results(2) == results(1)
 
 
-def test_a_worker_that_dies_is_an_error_and_leaves_no_log(tmp_path):
+def test_a_worker_that_dies_is_an_error_and_leaves_no_log(tmp_path, monkeypatch):
+    monkeypatch.setattr("sparring.training.workers.ATTEMPTS", 1)
     with pytest.raises(WorkerError, match="exit code 3"):
         evaluate(Dies(CONNECT4), "random", episodes=4, workers=2, log=tmp_path / "log")
     assert not list(tmp_path.iterdir())
@@ -117,6 +119,7 @@ def test_nothing_learns_and_only_explores_if_asked(explore):
     assert [(spy.explored, spy.lessons) for spy in spies] == [({explore}, [])] * 3
 
 
+@pytest.mark.slow
 def test_training_gives_the_same_weights_with_evaluation_on_or_off():
     def examine(context, count):
         players = context.manager, [*context.manager.agents, "random"]

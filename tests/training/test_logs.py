@@ -120,8 +120,18 @@ def test_points_do_not_drift(tmp_path):
     assert [point["step"] for point in points if "score/random" in point] == [0, 400, 800, 1008]
 
 
-@pytest.mark.parametrize("cadence", [{}, {"every": None, "evaluate_every": None}])
-@pytest.mark.parametrize("checkpoint", [1, 400, 530, 1000])
+USUAL_CADENCE = {"every": None, "evaluate_every": None}
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "cadence"),
+    [
+        (400, {}),
+        (530, USUAL_CADENCE),
+        *(pytest.param(at, {}, marks=pytest.mark.slow) for at in (1, 530, 1000)),
+        *(pytest.param(at, USUAL_CADENCE, marks=pytest.mark.slow) for at in (1, 400, 1000)),
+    ],
+)
 def test_a_resume_from_an_older_checkpoint_leaves_the_same_curves(tmp_path, checkpoint, cadence):
     states = []
 
@@ -139,6 +149,7 @@ def test_a_resume_from_an_older_checkpoint_leaves_the_same_curves(tmp_path, chec
     assert_tensorboard_agrees(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", [event_accumulator, plugin_event_accumulator])
 def test_a_tensorboard_that_is_open_during_a_resume_shows_each_point_once(tmp_path, module):
     states = []
@@ -156,13 +167,13 @@ def test_a_tensorboard_that_is_open_during_a_resume_shows_each_point_once(tmp_pa
 
 
 def test_evaluations_start_close_together_and_spread_out(tmp_path):
-    stop = StopAfterNSteps(3200)
+    stop = StopAfterNSteps(4000)
     train(
         tmp_path, game=FIRST_SEAT_WINS, agents=randoms, stop=stop, evaluate_every=None, episodes=32
     )
-    # Each takes 64 moves, so the gaps double from 128 until they are 16 times 64.
+    # Each takes 64 moves, so the gaps double from 128 until they are 28 times 64.
     steps = [point["step"] for point in lines(tmp_path) if "score/random" in point]
-    assert steps == [0, 128, 256, 512, 1024, 2048, 3072, 3200]
+    assert steps == [0, 128, 256, 512, 1024, 2048, 3840, 4000]
 
 
 def test_logging_never_changes_the_weights(tmp_path):

@@ -39,9 +39,23 @@ def test_results_come_in_order_from_separate_light_processes():
         (lambda: local_workers(0), InputError, "workers must be at least 1"),
     ],
 )
-def test_a_failure_is_reported_while_another_worker_is_still_busy(fault, error, message):
+def test_a_failure_is_reported_while_another_is_still_busy(fault, error, message, monkeypatch):
+    monkeypatch.setattr("sparring.training.workers.ATTEMPTS", 1)
     with pytest.raises(error, match=message):
         list(local_workers(2).map(lambda task, _: fault() if task else time.sleep(600), range(2)))
+
+
+@pytest.mark.slow
+def test_a_dead_workers_task_is_done_again_but_not_for_ever(tmp_path):
+    def job(task, worker):
+        if task == 3 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return task
+
+    assert list(local_workers(2).map(job, range(6))) == [*range(6)]
+    with pytest.raises(WorkerError, match="exit code 4"):
+        list(local_workers(2).map(lambda task, _: task and os._exit(4), range(2)))
 
 
 def test_work_that_cannot_be_sent_is_refused():
@@ -84,6 +98,7 @@ def test_workers_end_quietly_with_their_parent(tmp_path, ctrl_c):
         assert "Traceback" not in parent.communicate(timeout=60)[1]
 
 
+@pytest.mark.slow
 def test_a_script_without_a_main_guard_is_told_so(tmp_path):
     with start_script(tmp_path, "True") as parent:
         assert "A script must start workers under" in parent.communicate(timeout=60)[1]
