@@ -16,7 +16,7 @@ LEAST_ERROR = 0.01  # added to every error, so that no row is forgotten
 class PrioritisedBuffer(ReplayBuffer):
     """A new row gets the highest priority so far.
 
-    The priorities are the leaves of a binary tree in which node n is the sum of nodes 2n and 2n + 1.
+    The priorities are the leaves of a binary tree, whose node n is the sum of nodes 2n and 2n + 1.
     """
 
     def __init__(

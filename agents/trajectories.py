@@ -194,7 +194,7 @@ class Recorder:
         )
 
     def _keep_latest_moves(self, piece: Trajectories, going_on: Bools) -> None:
-        """What comes of each seat's latest move is still to be seen, so it starts the next piece."""
+        """What comes of each seat's latest move is yet to be seen, so it starts the next piece."""
         kept = np.flatnonzero(piece.last & ~piece.terminal & going_on[piece.games])
         games = piece.games[kept]
         rows = np.arange(len(kept)) - np.searchsorted(games, games)

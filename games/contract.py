@@ -17,6 +17,11 @@ from .keys import episode_keys, fold
 from .random_play import random_actions
 from .registry import AnyGame, make, make_game
 
+UNPAID = (
+    "No random game paid a reward, so a learner may have nothing to go by. "
+    "An AEC game pays through `rewards`, after each step."
+)
+
 
 class Fault(NamedTuple):
     part: str  # masks, moves, observations, rewards, seeds, traits, symmetries or abilities
@@ -45,12 +50,15 @@ def check(game: AnyGame, *, episodes: int = 300, seconds: float = 10, seed: int 
     while checker.findings.episodes < episodes and time.perf_counter() < deadline:
         checker.examine(Episode(episode_keys(seed, np.array([checker.findings.episodes]))))
         deadline = min(deadline, time.perf_counter() + seconds)  # the first may compile kernels
+    if not (checker.paid or checker.findings.faults):
+        checker.findings.notes.append(UNPAID)
     return checker.findings
 
 
 class _Checker:
     def __init__(self, game: Game) -> None:
         self.game, self.findings = game, Findings(game)
+        self.paid = False
         self._kinds: set[str] = set()
         self._envs: list[Env] = []
         self._tried: set[tuple[int, int]] = set()
@@ -77,6 +85,7 @@ class _Checker:
                 self._note(ContractError("masks", words))
             if episode.cut:
                 self._remark(f"Random play was still going at the horizon, {len(episode.steps):,}.")
+        self.paid |= any(step.rewards.any() for step in episode.steps)
         self.findings.episodes += 1
         self.findings.steps += len(episode.actions())
 

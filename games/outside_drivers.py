@@ -19,6 +19,10 @@ GUARDS = (
     wrappers.TerminateIllegalWrapper,
 )
 NOTHING: Mapping[Any, Any] = {}
+RETURNS = {
+    "reset": ("observation", "info"),
+    "step": ("observation", "reward", "terminated", "truncated", "info"),
+}
 
 
 class Report(NamedTuple):
@@ -149,12 +153,14 @@ class ParallelDriver(_PettingZooDriver):
 
     def reset(self, seed: int | None, options: Mapping[str, Any] | None) -> Report:
         self._terminated, self._truncated = set(), {}
-        self._observations, self._infos = self.env.reset(seed=seed, options=options)
+        start = self.env.reset(seed=seed, options=options)
+        self._observations, self._infos = _returned(start, "reset")
         return self._settle(NOTHING)
 
     def step(self, actions: Sequence[int]) -> Report:
         chosen = {self.agents[seat]: self._own[seat][actions[seat]] for seat in self._movers}
-        self._observations, rewards, terminations, truncations, self._infos = self.env.step(chosen)
+        step = _returned(self.env.step(chosen), "step")
+        self._observations, rewards, terminations, truncations, self._infos = step
         self._note_ends(terminations, truncations)
         return self._settle(rewards)
 
@@ -181,11 +187,12 @@ class GymnasiumDriver(Driver):
         return self.env.observation_space
 
     def reset(self, seed: int | None, options: Mapping[str, Any] | None) -> Report:
-        self._observation, self._info = self.env.reset(seed=seed, options=options)
+        start = self.env.reset(seed=seed, options=options)
+        self._observation, self._info = _returned(start, "reset")
         return Report((0,))
 
     def step(self, actions: Sequence[int]) -> Report:
-        step = self.env.step(self._own[0][actions[0]])
+        step = _returned(self.env.step(self._own[0][actions[0]]), "step")
         self._observation, reward, terminated, truncated, self._info = step
         if terminated:
             return Report((), {self.AGENT: reward}, (0,), over=True)
@@ -208,6 +215,13 @@ def driver_of(env: Any) -> Driver:
         f"It is a {type(env).__name__}, not a PettingZoo or Gymnasium environment, "
         "or sparring's Rules or Env."
     )
+
+
+def _returned(values: Any, method: str) -> Sequence[Any]:
+    """Games that were written for the old Gym return fewer."""
+    if not isinstance(values, tuple | list) or len(values) != len(RETURNS[method]):
+        raise ContractError("moves", f"`{method}` must return ({', '.join(RETURNS[method])}).")
+    return values
 
 
 def _view(observation: Any, info: Any) -> tuple[Any, Any]:

@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -36,11 +37,11 @@ def outside_game(
     made = opener()
     if isinstance(made, Rules | Env):
         return _native(made, Recipe(name, options))
-    try:
+    with _refusing(name, "Reading its spaces"):
         driver = driver_of(made)
         layouts = [Layout.of(driver.observation_space(seat)) for seat in driver.seats.values()]
-    except InputError as error:
-        raise InputError(f"{name} can't be played. {error}") from None
+    with _refusing(name, "Starting it with `reset(seed=0, options=None)`"):
+        masked = _masked(driver)
 
     metadata = getattr(driver.env, "metadata", {})
     classic = _classic(name, driver)
@@ -57,7 +58,7 @@ def outside_game(
         seat_names=list(map(str, driver.agents)),
         layouts=layouts,
         moves=driver.moves,
-        masked=_masked(driver),
+        masked=masked,
         opener=opener,
         seats_alike=declared.get(ALIKE, False),
         twin=twin,
@@ -74,6 +75,18 @@ def outside_game(
 
 def open_by_name(name: str, options: Mapping[str, Any]) -> Any:
     return _opener(name, options, None)()
+
+
+@contextmanager
+def _refusing(name: str, attempt: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name} can't be played. {error}") from None
+    except Exception as error:
+        raise InputError(
+            f"{name} can't be played. {attempt} raises {type(error).__name__}: {error!s:.200}"
+        ) from error
 
 
 def _opener(

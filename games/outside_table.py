@@ -96,7 +96,7 @@ class Table:
         movers, rewards, terminated, over = report
         if any(rewards.values()):
             for agent, reward in rewards.items():
-                sheet.rewards[game, driver.seats[agent]] = reward
+                sheet.rewards[game, driver.seats[agent], None] = reward  # may be an array of one
         for seat in terminated:
             sheet.terminated[game, seat] = True
         if over:

@@ -1,6 +1,7 @@
 """Games by name."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, TypeAlias
@@ -34,8 +35,11 @@ def names_game(name: str) -> bool:
 
 
 def check_game_name(name: str) -> None:
-    if not names_game(name):
-        raise unknown("game", name, [*GAMES, *OTHER_FORMS])
+    if names_game(name):
+        return
+    if re.fullmatch(r"[\w/-]+[-_]v\d+", name):
+        raise InputError(f"An ID needs its library: gymnasium:{name} or pettingzoo:{name}.")
+    raise unknown("game", name, [*GAMES, *OTHER_FORMS])
 
 
 def may_import(name: str, options: Mapping[str, Any]) -> bool:

@@ -66,7 +66,7 @@ class Corridor(gymnasium.Env):
         self.cell = int(self.np_random.integers(2))
         if self.fault == "global chance":
             self.cell = random.SystemRandom().randrange(self.length)
-        return self.view()
+        return self.view()[0] if self.fault == "old reset" else self.view()
 
     def step(self, action):
         assert 0 <= self.cell + action <= self.length
@@ -75,6 +75,8 @@ class Corridor(gymnasium.Env):
         self.cell += action
         observation, info = self.view()
         reward = np.nan if self.fault == "nan" else -1
+        if self.fault == "old step":
+            return observation, reward, False, info
         return observation, reward, self.cell == self.length, False, info
 
     def view(self):
@@ -136,7 +138,7 @@ class Dials(gymnasium.Env):
         return 0, {"action_mask": (np.array([0, 1]), np.array([1, 0, 1]))}
 
     def step(self, action):
-        return 0, 10 * action[0] + action[1], True, False, {}
+        return 0, 10 * action[:1] + action[1:], True, False, {}
 
 
 class Treadmill(Corridor):

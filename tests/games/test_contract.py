@@ -58,6 +58,7 @@ def test_the_declared_traits_and_symmetries_are_true(game, options, episodes):
         ("shape", "observations", "an array of shape (2,), not numbers of shape (1,)"),
         ("global chance", "seeds", "don't reproduce"),
         ("nan", "rewards", "isn't finite"),
+        ("old step", "moves", "`step` must return (observation, reward, terminated, truncated,"),
     ],
 )
 def test_each_planted_fault_is_named(fault, part, words):
@@ -70,6 +71,12 @@ def test_an_empty_mask_among_simultaneous_moves_is_named():
     assert faults(Market, 1, stuck=True) == [
         ("masks", "The mask of buyer is empty. Give it a pass.")
     ]
+
+
+@pytest.mark.parametrize("reward", [0, 1])
+def test_a_game_that_never_pays_gets_a_note(reward):
+    found = check(lambda: Script([(0, [reward], [0], [])]), episodes=1)
+    assert any("paid a reward" in note for note in found.notes) == (not reward)
 
 
 def test_copies_that_share_their_state_are_named():

@@ -1,6 +1,7 @@
 import pickle
 from copy import deepcopy
 
+import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
@@ -182,6 +183,9 @@ ONE_COPY = Corridor()
         ("outside_games:Script", {}, "required positional argument: 'turns'"),
         ("outside_games:Corridor", {"traits": {"zerosum": True}}, "Did you mean 'zero_sum'"),
         ("outside_games:Corridor", {"traits": {"rewards": "end"}}, "'at the end' or"),
+        ("CartPole-v1", {}, "needs its library: gymnasium:CartPole-v1"),
+        (gymnasium.Env, {}, "Reading its spaces raises AttributeError"),
+        (Corridor, {"fault": "old reset"}, r"`reset` must return \(observation, info\)"),
         ("builtins:dict", {}, "It is a dict, not a PettingZoo"),
         (ONE_COPY, {}, "give a function that makes one"),
         (lambda: ONE_COPY, {"batch": 2}, "a new environment each time"),
