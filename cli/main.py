@@ -1,6 +1,7 @@
 """The `sparring` command: finds the subcommand, and turns errors into exit codes."""
 
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 
 import typer
@@ -15,6 +16,7 @@ COMMANDS = (
     "evaluate",
     "grade",
     "tournament",
+    "sweep",
     "solve",
     "export",
     "plot",
@@ -31,13 +33,18 @@ def _about() -> None:
     """Train agents for turn-based games by self-play, grade them, and play them."""
 
 
-def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         callback=_about, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
-    for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
+    for name in names:
         app.command(name)(getattr(import_module(f".{name}", __package__), name))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app = build_app([name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS)
     try:
         app(arguments, prog_name="sparring")
     except SystemExit as done:
