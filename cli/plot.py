@@ -35,7 +35,9 @@ def plot(
             "By default accuracy, results and loss.",
         ),
     ] = None,
-    by: Annotated[Axis, typer.Option(case_sensitive=False, help="The x axis.")] = Axis.STEPS,
+    by: Annotated[
+        Axis, typer.Option(case_sensitive=False, metavar="AXIS", help="steps, episodes or seconds.")
+    ] = Axis.STEPS,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw to this PNG, not in the terminal.")
     ] = None,

@@ -57,10 +57,7 @@ def _row(parameter) -> str:
         if parameter.default in (None, "") or parameter.default is False
         else f"`{parameter.default}`"
     )
-    meaning = parameter.help or ""
-    if choices := getattr(parameter.type, "choices", ()):
-        meaning += f" One of: {', '.join(choices)}."
-    return f"| `{name}` | {default} | {meaning} |".replace("<", "&lt;")
+    return f"| `{name}` | {default} | {parameter.help} |"
 
 
 if __name__ == "__main__":
