@@ -57,7 +57,11 @@ class NativeEnv(Env):
         shape = (*batch, *self.game.state_shape)
         if np.shape(states) != shape:
             raise InputError(f"Expected a state of shape {shape}, not {np.shape(states)}.")
-        return np.array(states, self.game.state_dtype)
+        copy: Array = np.array(states, self.game.state_dtype)
+        movers = self.game.mover(copy.reshape(-1, *self.game.state_shape))
+        if not np.isin(movers, self.game.seats).all():
+            raise InputError(f"That is no state of {self.game.name}: no seat of it is to move.")
+        return copy
 
     def _set_states(self, states: Array) -> None:
         self._states = states

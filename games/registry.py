@@ -11,6 +11,7 @@ from .env import Env
 from .errors import InputError, unknown
 from .game import Game, Rules
 from .in_a_row import connect4, tictactoe
+from .kalah import Kalah
 from .native import NativeEnv
 from .othello import Othello
 from .outside import OutsideGame, stand_in
@@ -20,6 +21,7 @@ from .user_code import names_factory
 GAMES: dict[str, Callable[..., Rules]] = {
     "connect4": connect4,
     "tictactoe": tictactoe,
+    "kalah": Kalah,
     "othello": Othello,
     "random-walk": RandomWalk,
 }

@@ -1,0 +1,219 @@
+"""Kalah, the mancala game with six pits a side, in which a move can earn another.
+
+A state is the seeds in each hole as the seat to move sees them, and then that seat's number.
+Seeds are sown from 0 up to 12 and round again, so never into the opponent's store:
+
+        12 11 10  9  8  7
+    13                     6
+         0  1  2  3  4  5
+"""
+
+import numpy as np
+
+from .arrays import Array, Bools, Floats, Ints, Keys
+from .errors import InputError, whole_number
+from .game import Rules, Traits
+from .jit import inlined, kernel
+
+PITS = STORE = NOOP = 6
+OTHER_SIDE, LAST_PIT, OTHER_STORE, SEAT = 7, 12, 13, 14
+LAP = 13  # the holes that a sowing goes round
+
+# An observation has a row for each move. These are where its parts start, and their widths.
+OWN_PIT, FACING_PIT, BOARD, SOWING, LEFT, ROW = 0, 12, 24, 31, 34, 62
+SIDE, FULL = 7, 8
+SCALE = 4  # seeds that show as 1, so that a network's inputs are of like size
+
+
+class Kalah(Rules):
+    """Sow the seeds of one of your pits, one to a hole, and end with the most in your store."""
+
+    name = "kalah"
+    traits = Traits(
+        players=2,
+        turn_order="sequential",
+        information="perfect",
+        chance=False,
+        rewards="at the end",
+        zero_sum=True,
+        unit_returns=True,
+    )
+    seat_names = ("south", "north")
+    state_shape = (SEAT + 1,)
+    state_dtype = np.int8
+
+    def __init__(self, *, seeds: int = 4) -> None:
+        self.seeds = whole_number("seeds", seeds, 1, 6)
+        self.options = {"seeds": self.seeds}
+        # Every game ends, but no tight bound is known. This is twice what random play reaches.
+        self.longest_game = self.horizon = 80 + 30 * self.seeds
+
+    def action_count(self, seat: int = 0) -> int:
+        return PITS + 1
+
+    def observation_shape(self, seat: int = 0) -> tuple[int, ...]:
+        return (PITS, ROW)
+
+    def start(self, keys: Keys) -> Array:
+        side = [self.seeds] * PITS + [0]
+        return np.tile(np.array([*side, *side, 0], np.int8), (len(keys), 1))
+
+    def mover(self, states: Array) -> Ints:
+        return states[:, SEAT].astype(np.int64)
+
+    def legal(self, states: Array) -> Bools:
+        return _legal(states)
+
+    def play(self, states: Array, actions: Ints, keys: Keys) -> tuple[Array, Floats, Bools]:
+        return _play(states, actions)
+
+    def observe(self, states: Array, seat: int | None = None) -> Array:
+        return _observe(states if seat is None else _as_seen_by(states, seat))
+
+    def encode(self, observations: Array) -> Array:
+        own, other = observations[:, :, OWN_PIT], observations[:, ::-1, FACING_PIT]
+        own_store, other_store, seat = observations[:, 0, BOARD : BOARD + 3].T
+        counts = SCALE * np.column_stack([own, own_store, other, other_store])
+        states = np.column_stack([counts, seat == 1])
+        if (states >= 0).all() and (counts.sum(axis=1) == 2 * PITS * self.seeds).all():
+            states = states.astype(np.int8)
+            if (self.observe(states) == observations).all():
+                return states
+        raise InputError("That is no observation of kalah: its numbers don't agree.")
+
+    def render(self, state: Array) -> str:
+        holes = _as_seen_by(state[None], 0)[0]
+        north = "".join(f"{seeds:3}" for seeds in holes[LAST_PIT:STORE:-1])
+        south = "".join(f"{seeds:3}" for seeds in holes[:PITS])
+        return (
+            f"pit     6  5  4  3  2  1\nnorth {north}\n"
+            f"   {holes[OTHER_STORE]:3}{holes[STORE]:21}\n"
+            f"south {south}\npit     1  2  3  4  5  6"
+        )
+
+
+@inlined
+def _sow(holes: Array, pit: int) -> bool:
+    """Make a move in place. Returns whether it earns another."""
+    seeds, holes[pit] = holes[pit], 0
+    for _ in range(seeds):
+        pit = pit + 1 if pit < LAST_PIT else 0
+        holes[pit] += 1
+    if pit < PITS and holes[pit] == 1 and holes[LAST_PIT - pit]:
+        holes[STORE] += 1 + holes[LAST_PIT - pit]
+        holes[pit] = holes[LAST_PIT - pit] = 0
+    return pit == STORE
+
+
+@inlined
+def _change_sides(state: Array) -> None:
+    for hole in range(OTHER_SIDE):
+        state[hole], state[OTHER_SIDE + hole] = state[OTHER_SIDE + hole], state[hole]
+    state[SEAT] = 1 - state[SEAT]
+
+
+@inlined
+def _in_pits(holes: Array, side: int) -> int:
+    seeds = 0
+    for pit in range(PITS):
+        seeds += holes[side + pit]
+    return seeds
+
+
+@kernel
+def _as_seen_by(states: Array, seat: int) -> Array:
+    seen = states.copy()
+    for state in seen:
+        if state[SEAT] != seat:
+            _change_sides(state)
+    return seen
+
+
+@kernel
+def _legal(states: Array) -> Bools:
+    masks = np.empty((len(states), PITS + 1), np.bool_)
+    for row, state in enumerate(states):
+        for pit in range(PITS):
+            masks[row, pit] = state[pit] > 0
+        masks[row, NOOP] = not _in_pits(state, 0)
+    return masks
+
+
+@kernel
+def _play(states: Array, actions: Ints) -> tuple[Array, Floats, Bools]:
+    after = states.copy()
+    rewards, ended = np.zeros((len(states), 2), np.float32), np.zeros(len(states), np.bool_)
+    for row, state in enumerate(after):
+        if actions[row] == NOOP:
+            continue
+        if not _sow(state, actions[row]):
+            _change_sides(state)
+        own, other = _in_pits(state, 0), _in_pits(state, OTHER_SIDE)
+        if not (own and other):  # each side keeps what is left in its pits
+            state[STORE], state[OTHER_STORE] = state[STORE] + own, state[OTHER_STORE] + other
+            state[:PITS] = state[OTHER_SIDE:OTHER_STORE] = 0
+            ended[row], lead = True, np.sign(state[STORE] - state[OTHER_STORE])
+            rewards[row, state[SEAT]], rewards[row, 1 - state[SEAT]] = lead, -lead
+    return after, rewards, ended
+
+
+@inlined
+def _capture(holes: Array, side: int, pit: int) -> int:
+    """The seeds that sowing a side's pit would capture, the last seed included."""
+    seeds = holes[side + pit]
+    laps = pit + seeds >= LAP
+    last = pit + seeds - LAP * laps
+    if not 0 < seeds <= LAP or last >= PITS or (holes[side + last] and last != pit):
+        return 0
+    facing: int = holes[LAST_PIT - side - last] + laps
+    return facing + (facing > 0)
+
+
+@inlined
+def _describe_pit(holes: Array, side: int, pit: int, out: Floats, at: int) -> None:
+    seeds = holes[side + pit]
+    out[at] = seeds / SCALE
+    out[at + 1] = pit + seeds == STORE
+    out[at + 2] = _capture(holes, side, pit) / SCALE
+    out[at + 3 + min(seeds, FULL)] = 1
+
+
+@inlined
+def _describe_side(holes: Array, side: int, out: Floats, at: int) -> None:
+    extra = chain = best = second = waiting = empty = steps = 0
+    for pit in range(PITS):
+        seeds, capture = holes[side + pit], _capture(holes, side, pit)
+        extra += pit + seeds == STORE
+        chain += STORE - chain <= pit + seeds <= STORE  # since each extra turn feeds later pits
+        best, second = max(best, capture), max(second, min(best, capture))
+        empty += not seeds
+        if seeds and pit + seeds < STORE:
+            waiting, steps = waiting + 1, steps + seeds * (PITS - 1 - pit)
+    out[at], out[at + 1], out[at + 2], out[at + 3] = extra, chain / 2, best / SCALE, second / SCALE
+    out[at + 4], out[at + 5], out[at + 6] = waiting / 2, empty / 2, steps / 16
+
+
+@kernel
+def _observe(states: Array) -> Floats:
+    rows, holes = np.zeros((len(states), PITS, ROW), np.float32), np.empty(SEAT, np.int64)
+    for game, state in enumerate(states):
+        own, other = _in_pits(state, 0), _in_pits(state, OTHER_SIDE)
+        lead, in_play = state[STORE] - state[OTHER_STORE], own + other
+        for pit in range(PITS):
+            out = rows[game, pit]
+            _describe_pit(state, 0, pit, out, OWN_PIT)
+            _describe_pit(state, OTHER_SIDE, PITS - 1 - pit, out, FACING_PIT)
+            out[BOARD], out[BOARD + 1] = state[STORE] / SCALE, state[OTHER_STORE] / SCALE
+            out[BOARD + 2] = state[SEAT]
+            out[BOARD + 3], out[BOARD + 4] = lead / SCALE, (own - other) / 8
+            out[BOARD + 5] = max(0, 8 + lead - in_play) / 8
+            out[BOARD + 6] = max(0, 8 - lead - in_play) / 8
+            if state[pit]:
+                for hole in range(SEAT):
+                    holes[hole] = state[hole]
+                again = _sow(holes, pit)
+                out[SOWING], out[SOWING + 1] = again, (holes[STORE] - state[STORE]) / SCALE
+                out[SOWING + 2] = (_in_pits(holes, OTHER_SIDE) - other) / SCALE
+                _describe_side(holes, 0, out, LEFT + 2 * SIDE * again)
+                _describe_side(holes, OTHER_SIDE, out, LEFT + 2 * SIDE * again + SIDE)
+    return rows
