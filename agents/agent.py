@@ -54,6 +54,8 @@ class Agent(ABC):
     """Only `act` is required. Its answer should depend on nothing but its weights and `turns`."""
 
     def __init__(self, game: Game | Env, *, seed: int = 0) -> None:
+        if not isinstance(game, Game | Env):
+            raise InputError(f"An agent takes what `make` returns, not a {type(game).__name__}.")
         self.game = game.game if isinstance(game, Env) else game
         self.seed = whole_number("seed", seed, 0)
         self._questions = 0

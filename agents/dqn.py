@@ -10,7 +10,7 @@ from torch import nn
 
 from ..games.arrays import Bools, State
 from ..games.env import Env
-from ..games.errors import InputError
+from ..games.errors import InputError, whole_number
 from ..games.game import Game
 from .agent import Agent, Choices, LearningAgent, Turns
 from .architectures import build_network
@@ -53,7 +53,10 @@ class DQNAgent(LearningAgent):
         **changes: Any,
     ) -> None:
         super().__init__(game, seed=seed)
-        self.train, self.seat = train, seat
+        for name, given, kind in ("settings", settings, DQNSettings), ("share", share, DQNAgent):
+            if not isinstance(given, kind | None):
+                raise InputError(f"{name} takes a {kind.__name__}, not a {type(given).__name__}.")
+        self.train, self.seat = train, whole_number("seat", seat, 0, self.game.seats[-1])
         module = network if isinstance(network, nn.Module) else None
         if network is not None and module is None:
             changes["network"] = network
@@ -73,6 +76,12 @@ class DQNAgent(LearningAgent):
     @property
     def network(self) -> QNetwork:
         return self.learner.network
+
+    def start_from(self, weights: State, *, trained: bool = True) -> None:
+        """Take the weights of another network of this shape."""
+        self.network.set_state(weights)
+        self.learner.estimator.after_update(0)  # so that a target network takes them too
+        self.learner.inherited = trained
 
     def act(self, turns: Turns) -> Choices:
         if turns.learning:

@@ -52,6 +52,7 @@ class Learner:
         self._descent = Descent(trained, self.estimator.loss, settings.weight_decay)
         self.buffers: list[ReplayBuffer] = []
         self.updates = 0
+        self.inherited = False  # it started from trained weights
         self.metrics: dict[str, float] = {}
         self._rows_due = 0.0
         self._generator = np.random.default_rng(seed)
@@ -113,7 +114,7 @@ class Learner:
 
     def _next_update(self, buffers: list[ReplayBuffer], progress: float) -> Update:
         settings, (lesson, sources) = self.settings, self._sample(buffers, progress)
-        observations = self.network.game.observe(lesson.states)
+        observations = np.ascontiguousarray(self.network.game.observe(lesson.states))
         if settings.symmetries:
             self._turn_at_random(observations, lesson.masks, lesson.targets, lesson.weights)
         rising = (self.updates + 1) / GENTLE_UPDATES

@@ -103,7 +103,7 @@ class QNetwork(nn.Module):
 
     def tensor(self, array: Array) -> Tensor:
         """`array` on this network's device."""
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self.device, non_blocking=True)
 
     def move_to(self, device: str | torch.device) -> None:
         self.to(device)
@@ -130,10 +130,10 @@ class QNetwork(nn.Module):
                 outputs = self.module(torch.zeros(shape))
         except RuntimeError as error:
             raise InputError(f"The network can't take observations {shape}: {error}") from None
-        parts = [outputs] if isinstance(outputs, Tensor) else outputs
-        shapes = [tuple(part.shape) for part in parts]
+        parts = outputs if isinstance(outputs, tuple | list) else [outputs]
+        shapes = [tuple(it.shape) if isinstance(it, Tensor) else type(it).__name__ for it in parts]
         if shapes not in ([(2, actions)], [(2, 1), (2, actions)]):
             raise InputError(
                 f"A network for {self.game.name} needs {actions} outputs, NoOp included, "
-                f"or a value and {actions} advantages. For 2 positions it gave shapes {shapes}."
+                f"or a value and {actions} advantages. For 2 positions it gave {shapes}."
             )

@@ -110,6 +110,8 @@ def _split(observations: Any) -> tuple[Array, Array | None]:
 def _field(observation: Any, key: str) -> Any:
     if not isinstance(observation, Mapping) or key not in observation:
         raise InputError(f"Expected each observation to be a dict with the key {key!r}.")
+    if "mask" in observation:
+        raise InputError("The key for the mask is 'action_mask', not 'mask'.")
     return observation[key]
 
 

@@ -51,10 +51,11 @@ class ReplayBuffer:
         row_bytes = sum(
             math.prod(shape) * np.dtype(kind).itemsize for shape, kind in layout.values()
         )
-        if (needed := capacity * row_bytes) > (memory := psutil.virtual_memory().total) / 2:
+        needed, memory = capacity * row_bytes * len(game.seats), psutil.virtual_memory().total
+        if needed > memory / 2:
             raise InputError(
-                f"A buffer of {capacity:,} rows needs {needed / 1e9:,.1f} GB, which is more than "
-                f"half of this machine's {memory / 1e9:,.1f} GB."
+                f"A buffer of {capacity:,} rows for each seat needs {needed / 1e9:,.1f} GB, which "
+                f"is more than half of this machine's {memory / 1e9:,.1f} GB."
             )
         self._columns = {
             name: np.zeros((capacity, *shape), kind) for name, (shape, kind) in layout.items()

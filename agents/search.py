@@ -11,6 +11,7 @@ from ..games.in_a_row import InARow
 from ..games.solver import Solver
 from .agent import Agent, Choices, Turns
 from .explorers import greedy
+from .manager import Team
 from .search_graph import SearchGraph
 
 MOST_EVALUATIONS = 100_000
@@ -19,23 +20,29 @@ SOLVER_NODES = 100  # for each evaluation allowed, which makes the solver the qu
 
 
 class SearchAgent(Agent):
-    """Chooses a move by evaluating at most `evaluations` positions, with an agent for each seat.
+    """Moves after evaluating at most `evaluations` positions, with `agents`: one, or one a seat.
 
     Where the game has an exact solver, that then checks the best moves, within `solver_nodes` for
     each evaluation. The move depends on the position alone.
     """
 
     def __init__(
-        self, agents: Sequence[Agent], evaluations: int, *, solver_nodes: int = SOLVER_NODES
+        self, agents: Agent | Sequence[Agent], evaluations: int, *, solver_nodes: int = SOLVER_NODES
     ) -> None:
+        agents = [agents] * 2 if isinstance(agents, Agent) else agents
         super().__init__(agents[0].game, seed=agents[0].seed)
-        self._agents, self._rules = agents, searchable(self.game)
+        self._rules = searchable(self.game)
+        if len(agents) != 2:
+            raise InputError(f"Search takes one agent, or one for each seat, not {len(agents)}.")
+        self._agents = [it.agents[n] if isinstance(it, Team) else it for n, it in enumerate(agents)]
         self.evaluations = whole_number("search", evaluations, 1, MOST_EVALUATIONS)
         self._solver_nodes = whole_number("solver_nodes", solver_nodes, 0, 10**6) * evaluations
-        networks = [getattr(agent, "network", agent) for agent in agents]
+        networks = [getattr(agent, "network", agent) for agent in self._agents]
         self._one_network = networks[0] is networks[-1]
 
     def act(self, turns: Turns) -> Choices:
+        if turns.explore:
+            raise InputError("An agent that searches doesn't explore. Load it without search.")
         values, exact = np.empty(turns.masks.shape, np.float32), np.empty_like(turns.masks)
         together = max(1, MOVES_AT_ONCE // (self.evaluations * values.shape[1]))
         for start in range(0, len(turns), together):

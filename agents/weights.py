@@ -41,6 +41,9 @@ def weights_of(agents: Sequence[Agent]) -> State:
                 "kind": "dqn",
                 "network": networks.setdefault(agent.network, len(networks)),
                 "own_module": agent.has_own_module,
+                "untrained": not (
+                    agent.learner.updates or agent.learner.inherited or agent.has_own_module
+                ),
                 "settings": agent.settings.model_dump(mode="json"),
                 "explorer": agent.explorer.get_state(),
             }
@@ -85,7 +88,8 @@ def agents_from(
             seat=seat,
         )
         if not owner:
-            agent.network.set_state(weights["networks"][record["network"]])
+            trained = not record.get("untrained")
+            agent.start_from(weights["networks"][record["network"]], trained=trained)
             owners[record["network"]] = agent
         agent.explorer.set_state(record["explorer"])
         agents.append(agent)
@@ -97,13 +101,15 @@ def agents_from(
 
 def fixed_seats(weights: State) -> dict[int, str]:
     """What each seat that has no trained agent is, in words."""
-    return {
-        seat: f"{record['kind']}, not a trained agent"
-        if record["kind"]
-        else f"your own {record['class']}, which isn't stored"
-        for seat, record in enumerate(weights["seats"])
-        if record["kind"] not in ("dqn", *METHODS)
-    }
+    fixed = {}
+    for seat, record in enumerate(weights["seats"]):
+        if record.get("untrained"):
+            fixed[seat] = "a network that never learned"
+        elif not record["kind"]:
+            fixed[seat] = f"your own {record['class']}, which isn't stored"
+        elif record["kind"] not in ("dqn", *METHODS):
+            fixed[seat] = f"{record['kind']}, not a trained agent"
+    return fixed
 
 
 def _without_network(record: State, game: Game, seat: int, seed: int) -> Agent:

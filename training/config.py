@@ -209,7 +209,7 @@ def _may_import(entry: Entry) -> bool:
 def _agent_names(entry: Entry) -> list[str]:
     """The AGENTs in an entry that training loads."""
     match entry.key:
-        case ("seats", _, "kind") | ("guests", _) | ("log", "opponents"):
+        case ("seats", _, "kind") | ("guests", _) | ("log" | "league", "opponents"):
             return list(map(str, entry.value if isinstance(entry.value, list) else [entry.value]))
     return []
 

@@ -10,6 +10,7 @@ from ..agents.tabular_settings import METHODS
 from ..games.env import Env
 from ..games.errors import InputError
 from ..games.registry import make, make_game
+from ..games.user_code import names_factory
 from . import providers, stops
 from .config_tree import DQN, Config, GameChoice, ProviderSettings, SeatChoice
 
@@ -21,37 +22,14 @@ def build_env(config: Config) -> Env:
 
 def build_manager(config: Config, env: Env) -> MultiAgentManager:
     """This loads every seat's and guest's AGENT, so it imports any module that they name."""
-    from ..agents.dqn import DQNAgent
-
     agents: list[Agent] = []
-    first: DQNAgent | None = None  # the first learner, with which the others share
+    firsts: dict[str, Agent] = {}  # the first learner of each kind, with which the others share
     for number in env.seats:
-        seat, seed = config.seat(number), _seed(config, number)
-        shared = first if seat.trains and config.sharing != "none" else None
-        if seat.kind in METHODS:
-            settings = config.tabular.updated(seat.changes)
-            agents.append(
-                TabularAgent(
-                    env, seat.kind, seed=seed, settings=settings, train=seat.trains, seat=number
-                )
-            )
-        elif seat.kind != DQN:
-            agents.append(_loaded(seat.kind, env, seat=number, seed=seed, train=seat.trains))
-        elif shared and config.sharing == "agent":
-            agents.append(shared)
-        else:
-            agent = DQNAgent(
-                env,
-                seed=seed,
-                settings=config.agent.updated(seat.changes),
-                share=shared,
-                train=seat.trains,
-                seat=number,
-                device="cpu" if (config.device, config.threads) == ("auto", 1) else config.device,
-                background=config.threads > 1 and not config.has_actors,
-            )
-            agents.append(agent)
-            first = first or (agent if seat.trains else None)
+        seat = config.seat(number)
+        shared = firsts.get(seat.kind) if seat.trains and config.sharing != "none" else None
+        agents.append(_seated(config, env, number, shared))
+        if seat.trains:
+            firsts.setdefault(seat.kind, agents[-1])
     guests = {
         name: _loaded(config.guests[name], env, seed=_seed(config, place))
         for place, name in enumerate(sorted(config.guests), len(agents))
@@ -83,6 +61,41 @@ def build_provider(config: Config) -> providers.Provider | None:
 def _seed(config: Config, part: int) -> int:
     """A seed for one part of a run, which no part of the runs with nearby seeds has."""
     return (config.seed * 1009 + part) % 2**63
+
+
+def _seated(config: Config, env: Env, number: int, shared: Agent | None) -> Agent:
+    from ..agents.dqn import DQNAgent
+
+    seat, seed = config.seat(number), _seed(config, number)
+    if seat.kind in METHODS:
+        table = config.tabular.updated(seat.changes)
+        return TabularAgent(
+            env, seat.kind, seed=seed, settings=table, train=seat.trains, seat=number
+        )
+    settings, weights = config.agent.updated(seat.changes), None
+    if seat.kind != DQN:
+        loaded = _loaded(seat.kind, env, seat=number, seed=seed, train=seat.trains)
+        if names_factory(seat.kind) or not (seat.trains and isinstance(loaded, DQNAgent)):
+            return loaded
+        # A stored network goes on learning by this run's settings.
+        settings = settings.model_copy(update={"network": loaded.settings.network})
+        weights = loaded.network.get_state()
+    shared = shared if isinstance(shared, DQNAgent) else None
+    if shared and config.sharing == "agent":
+        return shared
+    agent = DQNAgent(
+        env,
+        seed=seed,
+        settings=settings,
+        share=shared,
+        train=seat.trains,
+        seat=number,
+        device="cpu" if (config.device, config.threads) == ("auto", 1) else config.device,
+        background=config.threads > 1 and not config.has_actors,
+    )
+    if weights and not shared:
+        agent.start_from(weights)
+    return agent
 
 
 def _loaded(

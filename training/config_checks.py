@@ -76,6 +76,8 @@ def _unused_faults(config: Config, game: Game, typed: Sequence[Key]) -> Faults:
     for key in typed:
         if key[0] == "agent" and DQN not in kinds and kinds & {*METHODS}:
             yield key, "no seat is a dqn; a table's settings are in the section tabular"
+        if key[0] == "league" and key[1:] != ("share",) and not config.league.share:
+            yield key, "there is no league until league.share is above 0"
         if key[0] == "tabular" and not kinds & {*METHODS}:
             yield key, "no seat has a table; choose one, as with --set learner=q-learning"
 

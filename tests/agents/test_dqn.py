@@ -302,3 +302,17 @@ def test_one_seed_gives_one_result_with_a_module_that_has_dropout():
         run(MultiAgentManager([agent, agent]), env, StopAfterNSteps(200))
         results.append([weight.tolist() for weight in agent.network.parameters()])
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("view", [np.asfortranarray, lambda it: it[:, ::-1].copy()[:, ::-1]])
+def test_how_an_observation_lies_in_memory_changes_nothing(monkeypatch, view):
+    def trained():
+        env = make("tictactoe", batch=16)
+        agents = [DQNAgent(env, seed=seat, warm_up=20, batch_size=64) for seat in env.seats]
+        run(MultiAgentManager(agents), env, StopAfterNSteps(200))
+        return agents[0].network.get_state()
+
+    kind = type(make("tictactoe").game)
+    usual, observe = trained(), kind.observe
+    monkeypatch.setattr(kind, "observe", lambda *given: view(observe(*given)))
+    np.testing.assert_equal(trained(), usual)

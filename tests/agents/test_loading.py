@@ -216,3 +216,30 @@ def test_a_wrong_kind_of_game_is_not_blamed_on_the_checkpoint():
     save(learners(make("tictactoe")), "run")
     with pytest.raises(InputError, match="game takes a name"):
         load("run", game=aec_env("tictactoe"))
+
+
+def test_a_seat_that_never_learned_is_not_passed_off_as_trained(caplog):
+    env = make("tictactoe", batch=16)
+    manager = MultiAgentManager([DQNAgent(env, **SMALL), DQNAgent(env, train=False)])
+    run(manager, env, StopAfterNSteps(200))
+    save(manager, "first")
+    save(MultiAgentManager(load("first").agents), "second")
+    caplog.clear()
+    load("second")
+    assert caplog.messages == ["In second, seat 1 is a network that never learned."]
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda env: DQNAgent("tictactoe"), "what `make` returns"),
+        (lambda env: DQNAgent(env, settings={}), "settings takes a DQNSettings"),
+        (lambda env: DQNAgent(env, share=RandomAgent(env)), "share takes a DQNAgent"),
+        (lambda env: DQNAgent(env, seat=5), "seat"),
+        (lambda env: save(learners(env), ""), "path of a folder"),
+        (lambda env: RandomAgent(env).compute_action({"observation": [], "mask": []}), "'mask'"),
+    ],
+)
+def test_likely_slips_are_named(slip, message):
+    with pytest.raises(InputError, match=message):
+        slip(make("tictactoe"))

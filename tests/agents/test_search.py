@@ -6,6 +6,7 @@ from graph_game import DUEL, END, GraphGame
 
 from sparring.agents import Agent, Choices, RandomAgent, SearchAgent, Turns, load
 from sparring.agents.loading import CHAMPION
+from sparring.agents.manager import Team
 from sparring.games import InputError, Solver, make_game
 from sparring.games.positions_sets import standard_positions
 from sparring.training import grade
@@ -145,3 +146,10 @@ def test_the_champion_is_small_and_strong_and_stronger_with_search():
     assert alone.compute_action(np.zeros((6, 7, 2))) == 3  # the only winning first move
     rows = np.flatnonzero(~grade(alone).right)
     assert positions.right[rows, answer(searching, positions.states[rows]).actions].mean() > 0.4
+
+
+def test_each_seat_of_a_team_values_its_own_turns():
+    game = make_game("connect4")
+    first, second = Guesser(game), Guesser(game)
+    answer(SearchAgent(Team([first, second]), 50), game.position([])[None])
+    assert first.asked > 0 < second.asked

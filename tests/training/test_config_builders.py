@@ -168,3 +168,25 @@ def test_only_debug_checks_the_game_in_training(tmp_path, monkeypatch):
     Experiment(small(*quiet), tmp_path / "plain").run()
     with pytest.raises(AssertionError, match="observation"):
         Experiment(small(*quiet, "debug=true"), tmp_path / "debug").run()
+
+
+def test_stored_seats_that_train_follow_the_runs_settings(tmp_path):
+    old = manager_for(small("seed=5", "agent.network.hidden=[24]"))
+    save(old, tmp_path / "old")
+    seats = [f"seats.{seat}={{kind: {tmp_path / 'old'}, train: true}}" for seat in (0, 1)]
+    config = small(*seats, "agent.learning_rate=0.0001", "agent.estimator=textbook")
+    first, second = manager_for(config).agents
+    assert first.network is second.network
+    assert first.settings.learning_rate == 0.0001
+    for network in first.network, first.learner.estimator.target_network:
+        np.testing.assert_equal(network.get_state(), old.agents[0].network.get_state())
+
+
+def test_a_league_keeps_the_runs_that_it_was_given(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(manager_for(small()), "runs/old")
+    for name in "latest", "runs/old":
+        config = small("league.share=0.5", f"league.opponents=[{name}]")
+        assert config.league.opponents == (str(tmp_path / "runs/old"),)
+    with pytest.raises(InputError, match=r"until league\.share"):
+        small("league.opponents=[random]")
