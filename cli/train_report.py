@@ -103,8 +103,8 @@ def _episodes_a_seat(trained: "Trained") -> int:
     game, counters = trained.env.game, trained.counters
     if isinstance(game, Rules):
         return EPISODES_A_SEAT
-    seconds, steps, _ = sample(game)
-    each = seconds * len(game.seats) * max(steps, counters.steps / max(1, counters.started))
+    steps = max(sample(game).episode_steps, counters.steps / max(1, counters.started))
+    each = sample(game).step_seconds * len(game.seats) * steps
     return min(EPISODES_A_SEAT, max(2, int(max(SECONDS, SHARE * counters.seconds) / each)))
 
 

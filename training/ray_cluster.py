@@ -10,7 +10,7 @@ import sys
 import sysconfig
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,7 @@ def ray_cluster(address: str | None, cpus: int) -> Iterator[None]:
     address = address or os.environ.get("RAY_ADDRESS") or "local"
     with ExitStack() as cleanup:
         cleanup.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        cleanup.enter_context(redirect_stdout(sys.stderr))  # Ray prints its news of the cluster
         if address == "local":
             _start(cpus, cleanup)
         else:
@@ -102,7 +103,6 @@ def _init(address: str, cleanup: ExitStack, **options: Any) -> None:
             address,
             runtime_env={"py_modules": modules} if modules else None,
             logging_level=logging.ERROR,
-            log_to_driver=False,  # it would go to stdout, among the results
             **options,
         )
 
