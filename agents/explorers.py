@@ -75,7 +75,9 @@ class Explorer(ABC):
         best, (rates, candidates) = greedy(values, turns.masks), self._random_moves(turns, lost)
         by_luck = candidates[np.arange(len(best)), best] / candidates.sum(axis=1)
         chances = rates * by_luck + (1 - rates) * self._chance_of_best(values, turns.masks)
-        return np.divide(1, chances, out=np.zeros(len(best), np.float32), where=actions == best)
+        weights = np.zeros(len(best), np.float32)
+        np.divide(1, chances, out=weights, where=actions == best)
+        return weights
 
     def get_state(self) -> State:
         return {"moves": self._moves, "progress": self._progress}

@@ -1,6 +1,6 @@
 """The multi-agent manager: routes each turn to its agent, and finished games to the learners."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -24,7 +24,8 @@ class MultiAgentManager:
     def __init__(
         self, agents: Sequence[Agent], *, guests: Mapping[str, Agent] | None = None
     ) -> None:
-        self.agents, self.guests = list(agents), dict(guests or {})
+        self.agents = list(agents) if isinstance(agents, Iterable) else []
+        self.guests = dict(guests or {})
         everyone = [*self.agents, *self.guests.values()]
         if not self.agents or not all(isinstance(agent, Agent) for agent in everyone):
             raise InputError("A manager takes a list of agents, with one for each seat.")

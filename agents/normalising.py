@@ -118,6 +118,6 @@ class ReturnScale(nn.Module):
         self.mean.fill_(scale.mean)
         self.unit.fill_(scale.unit)
         self.updates += 1
-        layer.weight *= old.unit / scale.unit
-        layer.bias *= old.unit / scale.unit
+        layer.weight.mul_(old.unit / scale.unit)
+        layer.bias.mul_(old.unit / scale.unit)
         layer.bias[0] += (old.mean - self.mean.item()) / scale.unit

@@ -197,8 +197,8 @@ class OutsideEnv(Env):
         if actions.ndim == 1:
             if np.count_nonzero(acting) > np.count_nonzero(~self.done):
                 raise InputError("Several seats are to move, so give an action for each seat.")
-            for game in np.flatnonzero(self.done & (actions != self._noops.max())):
-                raise self._illegal(actions[game], int(game), int(self._noops.argmax()))
+            for game in np.flatnonzero(self.done & (actions != self._noops.max())).tolist():
+                raise self._illegal(actions[game], game, int(self._noops.argmax()))
             actions = np.where(acting, actions[:, None], self._noops)
         game, seat = _first_illegal(actions, acting, self._sheet.masks, self._noops)
         if game >= 0:

@@ -19,7 +19,6 @@ GAMES, ROUNDS = 8, 64
 class Sample(NamedTuple):
     step_seconds: float  # on the clock, so nothing that a seed should fix may depend on it
     episode_steps: float  # roughly; at most 512, however long they are
-    largest_reward: float
 
 
 _samples: WeakKeyDictionary[Game, Sample] = WeakKeyDictionary()
@@ -48,15 +47,14 @@ def observed_step(env: Env) -> int:
 def sample(game: Game) -> Sample:
     if game not in _samples:
         env = make(game, batch=GAMES)
-        seconds, ended, largest = [], 0, 0.0
+        seconds, ended = [], 0
         for _ in range(ROUNDS):
             actions, began = random_actions(env), time.perf_counter()
             outcome = env.step(actions)
             env.reset(outcome.ended)
             seconds.append(time.perf_counter() - began)
             ended += int(outcome.ended.sum())
-            largest = max(largest, float(np.abs(outcome.rewards).max()))
         steps = GAMES * ROUNDS / max(ended, 1)
         steps = min(steps, getattr(game, "time_limit", None) or steps)
-        _samples[game] = Sample(median(seconds) / GAMES, steps, largest)
+        _samples[game] = Sample(median(seconds) / GAMES, steps)
     return _samples[game]

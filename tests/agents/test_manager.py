@@ -272,3 +272,8 @@ def test_agents_that_dont_fit_the_game_are_refused(games, message):
 def test_a_bad_move_or_episode_names_its_fault(options, message):
     with pytest.raises(InputError, match=message):
         listen(make("connect4"), **options)
+
+
+def test_a_lone_agent_is_refused_with_the_reason():
+    with pytest.raises(InputError, match="takes a list of agents"):
+        MultiAgentManager(RandomAgent(make("tictactoe")))
