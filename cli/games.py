@@ -33,7 +33,9 @@ def games(as_json: AsJson = False) -> None:
         print_json(listed)
         return
     # A column for each game, since the traits side by side wouldn't fit a terminal.
-    table = Table("", *GAMES, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(
+        "", *GAMES, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+    )
     for trait in list(listed[0])[1:]:
         table.add_row(trait.replace("_", " "), *(_words(game[trait]) for game in listed))
     results.print(table)
