@@ -23,7 +23,7 @@ Workers = Annotated[
     int | None,
     typer.Option(
         metavar="N",
-        help="Self-play actors that feed the learner. By default none, or Ray's free CPUs.",
+        help="Self-play actors that feed the learner. By default none, or up to 8 on Ray.",
     ),
 ]
 Device = Annotated[

@@ -47,7 +47,8 @@ def report(experiment: Experiment, trained: "Trained", *, as_json: bool) -> None
         return
 
     lines = [*_work_done(trained), *_results(tallies, trained.env)]
-    lines += ["", "Next:", *(f"  sparring {command}" for command in _next_commands(experiment))]
+    if not trained.learned_nothing:
+        lines += ["", "Next:", *(f"  sparring {each}" for each in _next_commands(experiment))]
     results.print("\n".join(lines), soft_wrap=True)
 
 
@@ -64,7 +65,8 @@ def resume_command(command: str, config: Config, folder: Path) -> str:
 def _work_done(trained: "Trained") -> Iterator[str]:
     counters = trained.counters
     games = f"{counters.episodes:,} game{'s' * (counters.episodes != 1)}"
-    work = f"{counters.steps:,} steps and {games} in {counters.seconds:.1f} s"
+    steps = f"{counters.steps:,} step{'s' * (counters.steps != 1)}"
+    work = f"{steps} and {games} in {counters.seconds:.1f} s"
     if trained.was_over:
         yield f"This run has already finished: {work}. To train it further, raise its limit."
     else:

@@ -178,7 +178,7 @@ class Config(Settings):
     threads: Annotated[int, Field(ge=1, le=4096)] = Field(default_factory=available_cores)
     """Cores to train on. By default, all that the process may use."""
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
-    """Processes for matches, or actors for training. By default 1, or Ray's free CPUs."""
+    """Processes for matches, or actors for training. By default 1, or what suits a cluster."""
     device: Text = "auto"
     """Where the networks train: `cpu`, `cuda` and the like, or `auto` for a clearly faster GPU."""
     debug: bool = False

@@ -129,10 +129,10 @@ class _Window:
         self._recent = np.zeros(0, np.int64)  # the hashes of the latest games
 
     def add_step(self, step: PlayedStep) -> None:
-        # On an actor, a game may stand idle before its first move. Its hash then stays 0.
-        for actions in ((step.actions + 1) * step.acting).T:
-            self._hashes *= HASH_FACTOR
-            self._hashes += actions
+        # Only real moves count, since on an actor a game may stand idle.
+        for seat, (actions, acting) in enumerate(zip(step.actions.T, step.acting.T, strict=True)):
+            moved = (self._hashes * HASH_FACTOR + seat) * HASH_FACTOR + actions + 1
+            np.copyto(self._hashes, moved, where=acting)
 
     def add_episodes(self, episodes: Episodes) -> None:
         self._ended += len(episodes.games)

@@ -4,18 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .config_tree import Config, available_cores
-from .workers import Workers, local_workers
+from .workers import MOST_WORKERS, Workers, local_workers
+
+USUAL_ACTORS = 8  # at most, beside the learner, which can seldom use more
 
 
 @contextmanager
-def workers_for(config: Config, *, spare: int = 0) -> Iterator[Workers]:
-    """`spare` is the CPUs that this process needs for itself, where the number is left open."""
+def workers_for(config: Config, *, as_actors: bool = False) -> Iterator[Workers]:
+    """Where their number is left open, a cluster's free CPUs decide it."""
     if config.cluster.kind == "local":
         yield local_workers(config.workers or 1)
         return
     from .ray_cluster import ray_cluster
 
     with ray_cluster(config.cluster.address, config.workers or available_cores()):
-        from .ray_workers import RayWorkers
+        from .ray_workers import RayWorkers, free_cpus
 
-        yield RayWorkers(config.workers, spare=spare)
+        free = free_cpus()
+        usual = min(free - 1, USUAL_ACTORS) if as_actors else min(free, MOST_WORKERS)
+        yield RayWorkers(config.workers or max(1, usual))

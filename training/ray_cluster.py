@@ -21,9 +21,12 @@ from ..games.errors import InputError
 
 SECONDS_TO_CONNECT = 5
 OBJECT_STORE = 2**30  # bytes; by default Ray would claim a third of the memory
-# Ray reads these when it is imported. With the first, it never looks for this machine's address.
+# Ray reads this when it is imported, and then never looks for this machine's outside address.
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-IMPATIENT = {"RAY_NUM_REDIS_GET_RETRIES": "2"}
+# A head node speaks gRPC, so it answers this greeting with a frame of this type.
+HTTP2_GREETING, HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
+
+_TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first that it reads
 
 
 @contextmanager
@@ -73,12 +76,11 @@ def _join(address: str, source: str, cleanup: ExitStack) -> None:
     try:
         if address != "auto" and _reach(address) in ("127.0.0.1", "::1"):
             os.environ.update(LOOPBACK_ONLY)
-        os.environ.update(IMPATIENT | os.environ)
         _init(address, cleanup)
     except (OSError, ValueError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
         raise InputError(
-            f"{source}: can't join a Ray cluster at {address}: {reason.rstrip('.'):.300}."
+            f"{source}: can't join a Ray cluster at {address}: {reason.rstrip('.'):.600}."
         ) from error
 
 
@@ -88,6 +90,12 @@ def _reach(address: str) -> str:
     if "/" in address or not (parts.hostname and parts.port):
         raise ValueError("give its head node as HOST:PORT")
     with socket.create_connection((parts.hostname, parts.port), SECONDS_TO_CONNECT) as connection:
+        if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+            connection.sendall(HTTP2_GREETING)
+            if connection.recv(4, socket.MSG_WAITALL)[3:] != HTTP2_SETTINGS:
+                raise ValueError(
+                    "what answers there isn't a head node, which is often at port 6379"
+                )
         return str(connection.getpeername()[0])
 
 
@@ -127,6 +135,3 @@ def _sources(module: object) -> list[Path]:
     spec = getattr(module, "__spec__", None)
     places = (spec.submodule_search_locations or [spec.origin]) if spec else []
     return [Path(place).parent.resolve() / Path(place).name for place in places if place]
-
-
-_TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first that it reads

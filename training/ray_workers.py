@@ -12,7 +12,7 @@ import ray
 from threadpoolctl import threadpool_limits
 
 from ..games.errors import InputError
-from .workers import MOST_WORKERS, WorkerDiedError, WorkerError, Workers
+from .workers import WorkerDiedError, WorkerError, Workers
 
 SECONDS_TO_PLACE = 30  # after which a worker no longer waits for a CPU of its own
 
@@ -71,16 +71,19 @@ class _Remote:
         ray.kill(self._host)
 
 
+def free_cpus() -> int:
+    return int(ray.available_resources().get("CPU", 0))
+
+
 class RayWorkers(Workers):
-    """By default, one for each free CPU, less `spare`. Ray must have been started.
+    """Ray must have been started.
 
     Each reserves a CPU while there are any. The successor of a dead one doesn't, so that it
     finds a place in what is left of the cluster.
     """
 
-    def __init__(self, count: int | None = None, *, spare: int = 0) -> None:
-        free = int(ray.available_resources().get("CPU", 0))
-        self.count = count or min(max(1, free - spare), MOST_WORKERS)
+    def __init__(self, count: int) -> None:
+        self.count, free = count, free_cpus()
         self._reserving = set(range(free))
         if self.count > free:
             logging.getLogger(__name__).warning(

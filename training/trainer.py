@@ -64,6 +64,8 @@ def train(
         env = build_env(config)
         if isinstance(env.game, OutsideGame) and find_workers:
             env.workers = _helpful_workers(config, env)
+            if env.workers > 1:
+                env.turns()  # starts them before the clock does
         manager, provider = build_manager(config, env), build_provider(config)
         league = League(manager, config.league, seed=config.seed) if config.league.share else None
         if league:
@@ -104,7 +106,7 @@ def _arena(
         yield Arena
         return
     learners_of(manager)  # a refusal needn't wait for a cluster
-    with workers_for(config, spare=1) as workers, Crew(workers) as crew:
+    with workers_for(config, as_actors=True) as workers, Crew(workers) as crew:
         yield partial(Actors, crew=crew, staleness=config.actors.staleness)
 
 

@@ -244,6 +244,10 @@ def test_a_wrong_address_is_named(sparring, monkeypatch):
         assert f"RAY_ADDRESS: can't join a Ray cluster at {address}: Connection refused." in err
         assert "HOST:PORT" in sparring(f"{command} --set cluster.address=ray://{address}")[2]
 
+        closed.listen()  # and never answers
+        monkeypatch.setattr(ray_cluster, "SECONDS_TO_CONNECT", 0.05)
+        assert f"at {address}: timed out." in sparring(command)[2]
+
 
 def test_without_ray_the_extra_is_named(sparring, monkeypatch):
     monkeypatch.setattr(ray_cluster, "find_spec", lambda name: None)

@@ -9,6 +9,7 @@ from sparring.cli.main import main
 from sparring.games import make
 
 QUICK = "--steps 300 --threads 1 --set batch=32 --set log.grade=false --set log.episodes=10"
+LEARNS = "--set agent.warm_up=10 --set agent.batch_size=32"
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def sparring(tmp_path, monkeypatch, capsys):
 
 
 def test_a_run_ends_with_results_and_commands_that_work(sparring):
-    code, out, err = sparring(f"train tictactoe {QUICK} --out 'my [red]run'")
+    code, out, err = sparring(f"train tictactoe {QUICK} {LEARNS} --out 'my [red]run'")
     assert code == 0
     assert "my [red]run" in err
     assert "random play from seat 0" in out
@@ -59,11 +60,11 @@ def test_a_table_cannot_have_actors_and_leaves_no_folder(sparring, tmp_path):
 @pytest.mark.parametrize(("steps", "learns"), [(1, False), (2000, True)])
 def test_a_run_that_learned_nothing_says_so(sparring, steps, learns):
     out = sparring(f"train tictactoe {QUICK} --steps {steps} --set agent.warm_up=50")[1]
-    assert ("Nothing was learned" not in out) == learns
+    assert ("Nothing was learned" not in out) == ("sparring play" in out) == learns
 
 
 def test_a_fixed_seat_never_passes_for_the_trained_agent(sparring, caplog):
-    out = sparring(f"train tictactoe {QUICK} --set seats.1=heuristic --out random")[1]
+    out = sparring(f"train tictactoe {QUICK} {LEARNS} --set seats.1=heuristic --out random")[1]
     assert "sparring play ./random --seat 1\n" in out
     load("./random", seat=0)
     assert not caplog.text
