@@ -257,11 +257,13 @@ class Sitting:
         self.match = Match(env, episode_keys(self._seed, np.array([deal])), self._opening)
         self.games += 1
         self.outlook = None
+        self._start_news()
         self._moved_on()
 
     def _rewind(self, count: int, news: str) -> None:
         self.match.rewind(count)
         self.outlook = None
+        self._start_news()
         self._moved_on(news)
 
     def _moved_on(self, news: str = "") -> None:
@@ -269,7 +271,9 @@ class Sitting:
         self._news, self._hinting = news, False
 
     def _play(self, action: int) -> None:
-        seen, returns = len(self.match.seen), self.match.returns.copy()
+        if self.watching or not self.agents_turn:
+            self._start_news()
+        seen, returns = self._before_news
         self.match.play(action)
         told = [
             f"{self.mark(move.seat)} plays {self._spoken(move.action)}."
@@ -279,6 +283,10 @@ class Sitting:
         if (self.match.returns != returns).any() and not self.match.over:
             told.append(f"{'Returns' if len(returns) > 1 else 'Return'} so far: {self._totals()}.")
         self._moved_on(" ".join(told))
+
+    def _start_news(self) -> None:
+        """News goes back to a person's last move, since agents may make several after it."""
+        self._before_news = len(self.match.seen), self.match.returns.copy()
 
     def _totals(self) -> str:
         return ", ".join(f"{total:g}" for total in self.match.returns)

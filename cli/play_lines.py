@@ -62,7 +62,7 @@ def _play(sitting: "Sitting", shown: Diagram | str | None) -> None:
             return
         if sitting.wants_advice and not sitting.agents_turn:
             sitting.advice = sitting.advise()
-        if news := sitting.news():
+        if (sitting.watching or not sitting.agents_turn) and (news := sitting.news()):
             say(news)
 
 
@@ -99,7 +99,11 @@ def _ask(sitting: "Sitting") -> bool:
             say(f"{sitting.score()}\n{_keys(sitting)}: ", end="")
         else:
             say(f"{sitting.prompt()} ({unit(game)} 1-{game.noop(match.mover)}, q quits): ", end="")
-        line = sys.stdin.readline()
+        try:
+            line = sys.stdin.readline()
+        except KeyboardInterrupt:
+            say()  # or what follows would start in the middle of the prompt's line
+            raise
         typed = line.strip().lower()
         if not (line and sys.stdin.isatty() and sys.stdout.isatty()):
             say(typed if typed.isalnum() else "")  # in place of the terminal's echo

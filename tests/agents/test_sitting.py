@@ -51,6 +51,15 @@ def test_the_score_follows_the_players_and_counts_only_games_that_ended():
     assert press(sitting, "u").score() == "Score: Leftmost 1, you 1, draws 0"
 
 
+def test_the_news_tells_every_move_of_a_long_turn():
+    class Greedy(Agent):  # pit 3 ends in the store, which earns another move
+        def act(self, turns):
+            return Choices(np.where(turns.masks[:, 2], 2, 0))
+
+    sitting = press(sit("kalah", against=Greedy(make("kalah"))), "1")
+    assert sitting.news() == "north plays move 3. north plays move 1."
+
+
 def test_a_person_cannot_move_for_an_agent():
     with pytest.raises(IllegalMoveError, match="Leftmost's move"):
         sit(seat=1).play(0)
