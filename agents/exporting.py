@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from ..games.errors import InputError, whole_number
-from ..games.game import Game, Rules
+from ..games.game import Game
 from ..games.outside import OutsideGame
 from ..games.spaces import Choice
 from .agent import Agent
@@ -94,10 +94,9 @@ def _networks(agent: Agent, seat: int | None) -> dict[int, QNetwork]:
 
 
 def _observation_inputs(game: Game, seat: int) -> list[Input]:
-    if isinstance(game, Rules):
-        example = game.observe(game.start(np.zeros(1, np.uint64)), seat)
+    if not isinstance(game, OutsideGame):
+        example = game.observe(np.zeros((1, *game.state_shape), game.state_dtype), seat)
         return [Input("observation", example.dtype, example.shape[1:])]
-    assert isinstance(game, OutsideGame)
     fields, inputs = game.layouts[seat].fields, []
     for field in fields:
         name = ".".join(["observation", *map(str, field.path if len(fields) > 1 else ())])
