@@ -115,7 +115,7 @@ def _descend(
 
 
 @kernel
-def _narrow(tree: Array, walk: Array, mask: Bools) -> None:
+def _narrow(tree: Array, walk: np.void, mask: Bools) -> None:
     """Leave the untried moves in `mask`, or else the most promising."""
     node = tree[walk["node"]]
     child = node["child"]
@@ -130,7 +130,7 @@ def _narrow(tree: Array, walk: Array, mask: Bools) -> None:
 
 
 @kernel
-def _enter(tree: Array, walk: Array, move: np.uint64, seat: int) -> None:
+def _enter(tree: Array, walk: np.void, move: np.uint64, seat: int) -> None:
     child = child_for(tree, walk["node"], move)
     if child == NONE:
         child, walk["size"] = walk["size"], walk["size"] + 1

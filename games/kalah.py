@@ -18,11 +18,13 @@ from .jit import inlined, kernel
 PITS = STORE = NOOP = 6
 OTHER_SIDE, LAST_PIT, OTHER_STORE, SEAT = 7, 12, 13, 14
 LAP = 13  # the holes that a sowing goes round
+CLEAR_LEAD = 6  # the seeds at which a win is half as clear as it could be
 
-# An observation has a row for each move. These are where its parts start, and their widths.
-OWN_PIT, FACING_PIT, BOARD, SOWING, LEFT, ROW = 0, 12, 24, 31, 34, 62
-SIDE, FULL = 7, 8
-SCALE = 4  # seeds that show as 1, so that a network's inputs are of like size
+# An observation has a row for each move. These are where its parts start, and its width.
+OWN_PIT, FACING_PIT, BOARD, SOWING, LEFT, ROW = 0, 12, 24, 31, 34, 74
+SIDE = 10  # the columns that sum up one side of the board
+FULL = 8  # seeds in a pit, beyond which its one-hot count stays the same
+SCALE, STORE_SCALE = 4, 32  # seeds that show as 1, so that a network's inputs are of like size
 
 
 class Kalah(Rules):
@@ -41,6 +43,7 @@ class Kalah(Rules):
     seat_names = ("south", "north")
     state_shape = (SEAT + 1,)
     state_dtype = np.int8
+    board_columns = SOWING
 
     def __init__(self, *, seeds: int = 4) -> None:
         self.seeds = whole_number("seeds", seeds, 1, 6)
@@ -70,11 +73,15 @@ class Kalah(Rules):
     def observe(self, states: Array, seat: int | None = None) -> Array:
         return _observe(states if seat is None else _as_seen_by(states, seat))
 
+    def margins(self, states: Array) -> Floats:
+        lead: Floats = np.abs(states[:, STORE] - states[:, OTHER_STORE], dtype=np.float32)
+        return lead / (lead + CLEAR_LEAD)
+
     def encode(self, observations: Array) -> Array:
         own, other = observations[:, :, OWN_PIT], observations[:, ::-1, FACING_PIT]
-        own_store, other_store, seat = observations[:, 0, BOARD : BOARD + 3].T
-        counts = SCALE * np.column_stack([own, own_store, other, other_store])
-        states = np.column_stack([counts, seat == 1])
+        stores = STORE_SCALE * observations[:, 0, BOARD : BOARD + 2]
+        counts = np.column_stack([SCALE * own, stores[:, 0], SCALE * other, stores[:, 1]])
+        states = np.column_stack([counts, observations[:, 0, BOARD + 2] == 1])
         if (states >= 0).all() and (counts.sum(axis=1) == 2 * PITS * self.seeds).all():
             states = states.astype(np.int8)
             if (self.observe(states) == observations).all():
@@ -180,17 +187,25 @@ def _describe_pit(holes: Array, side: int, pit: int, out: Floats, at: int) -> No
 
 @inlined
 def _describe_side(holes: Array, side: int, out: Floats, at: int) -> None:
-    extra = chain = best = second = waiting = empty = steps = 0
+    extra = chain = best = second = combined = exposed = waiting = empty = steps = spilled = 0
     for pit in range(PITS):
         seeds, capture = holes[side + pit], _capture(holes, side, pit)
-        extra += pit + seeds == STORE
-        chain += STORE - chain <= pit + seeds <= STORE  # since each extra turn feeds later pits
+        last = pit + seeds
+        extra += last == STORE
+        chain += STORE - chain <= last <= STORE  # since each extra turn feeds the later pits
         best, second = max(best, capture), max(second, min(best, capture))
-        empty += not seeds
-        if seeds and pit + seeds < STORE:
+        spilled += min(PITS, max(0, last - STORE))
+        if not seeds:
+            empty, exposed = empty + 1, max(exposed, holes[LAST_PIT - side - pit])
+        elif last < STORE:
             waiting, steps = waiting + 1, steps + seeds * (PITS - 1 - pit)
-    out[at], out[at + 1], out[at + 2], out[at + 3] = extra, chain / 2, best / SCALE, second / SCALE
-    out[at + 4], out[at + 5], out[at + 6] = waiting / 2, empty / 2, steps / 16
+            if last + holes[side + last] == STORE:  # it ends in a pit that an extra turn empties
+                combined = max(combined, holes[LAST_PIT - side - last])
+    for place, seeds in enumerate((best, second, combined, exposed, spilled)):
+        out[at + place] = seeds / SCALE
+    for place, number in enumerate((extra, chain, waiting, empty)):
+        out[at + 5 + place] = number / 2
+    out[at + 9] = steps / 16
 
 
 @kernel
@@ -203,7 +218,10 @@ def _observe(states: Array) -> Floats:
             out = rows[game, pit]
             _describe_pit(state, 0, pit, out, OWN_PIT)
             _describe_pit(state, OTHER_SIDE, PITS - 1 - pit, out, FACING_PIT)
-            out[BOARD], out[BOARD + 1] = state[STORE] / SCALE, state[OTHER_STORE] / SCALE
+            out[BOARD], out[BOARD + 1] = (
+                state[STORE] / STORE_SCALE,
+                state[OTHER_STORE] / STORE_SCALE,
+            )
             out[BOARD + 2] = state[SEAT]
             out[BOARD + 3], out[BOARD + 4] = lead / SCALE, (own - other) / 8
             out[BOARD + 5] = max(0, 8 + lead - in_play) / 8

@@ -171,7 +171,7 @@ def _observe(cells: Array, states: Array, seat: int) -> Array:
     for row in range(len(states)):
         own, other, observer = states[row, 0], states[row, 1], np.int64(states[row, 2])
         if seat == 1 - observer:
-            own, other, observer = other, own, seat
+            own, other, observer = other, own, 1 - observer
         white = board if observer else EMPTY
         boards = own, other, _moves(board, own, other), _moves(board, other, own), white
         for cell in range(len(cells)):

@@ -68,4 +68,5 @@ class RandomWalk(Rules):
         return ("left", "right")[action]
 
     def _payoffs(self, states: Array) -> Floats:
-        return np.subtract(states == self.cells - 1, states == 0, dtype=np.float32)
+        payoffs: Floats = np.subtract(states == self.cells - 1, states == 0, dtype=np.float32)
+        return payoffs

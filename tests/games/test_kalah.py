@@ -66,7 +66,7 @@ def test_the_observation_tells_what_each_move_does():
     assert (row[:, SOWING] == again).all()
     assert (SCALE * row[:, SOWING + 1] == banked).all()
     assert (SCALE * row[:, OWN_PIT + 2] == banked - passed_store).all()
-    next_movers_capture = np.where(again, row[:, LEFT + 2 * SIDE + 2], row[:, LEFT + SIDE + 2])
+    next_movers_capture = np.where(again, row[:, LEFT + 2 * SIDE], row[:, LEFT + SIDE])
     assert (next_movers_capture == GAME.observe(after)[:, :, OWN_PIT + 2].max(axis=1)).all()
 
 
