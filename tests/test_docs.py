@@ -26,7 +26,6 @@ NOT_RUN = "<!-- not run:"
 SECONDS = "0.2"
 SMALLER = {  # added to a command, where they override its own
     "train": ["--seconds", SECONDS, "--threads", "1"],
-    "sweep": ["--seconds", SECONDS],
     "benchmark": ["--seconds", SECONDS],
     "check": ["--episodes", "4"],
     "evaluate": ["--episodes", "4"],
