@@ -39,7 +39,7 @@ def settings(given, where="local:1", **options):
         "scaling:Slow" if given.game == "slow" else given.game,
         platform=platform,
         overrides=given.set,
-        options={"workers": int(workers), "threads": 1} | options,
+        options={"workers": int(workers), "threads": given.threads} | options,
     )
 
 
@@ -137,6 +137,7 @@ if __name__ == "__main__":
     parser.add_argument("where", nargs="*", metavar="PLATFORM:WORKERS")
     parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--steps", type=int, default=200_000)
+    parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--set", action="append", default=[])
     given = parser.parse_args()
     checks[given.check](given)

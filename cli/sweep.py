@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from ..training.sweep import Row, Sweep
     from ..training.sweep_trials import Trial
 
-SEEDS = 3
-
 
 def sweep(
     game: GameName = None,
@@ -34,7 +32,7 @@ def sweep(
         int | None, typer.Option(metavar="N", help="Try N random draws, in place of the grid.")
     ] = None,
     seeds: Annotated[
-        int | None, typer.Option(metavar="N", help=f"Runs of each. By default {SEEDS}.")
+        int | None, typer.Option(metavar="N", help="Runs of each. By default 3.")
     ] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="The first seed. It also fixes the draws.")
@@ -82,14 +80,11 @@ def sweep(
     if "" in (out, resume):  # as from a shell variable that isn't set
         raise InputError(f"{'--out' if out == '' else '--resume'} needs a folder, not ''.")
     if resume is None:
-        seeds = SEEDS if seeds is None else seeds
         study = Sweep.create(game, vary or (), samples=samples, seeds=seeds, out=out, **given)
-    elif (out, samples, seeds) == (None, None, None):
-        study = Sweep.resume(resume, game, vary or (), **given)
+    elif out is None:
+        study = Sweep.resume(resume, game, vary or (), samples=samples, seeds=seeds, **given)
     else:
-        raise InputError(
-            "--resume keeps a sweep's trials: it takes no --out, --samples or --seeds."
-        )
+        raise InputError("--resume goes on in the sweep's own folder, so it takes no --out.")
 
     failures: dict[Path, str] = {}
 

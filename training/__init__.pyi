@@ -32,4 +32,5 @@ from .stops import StopCondition as StopCondition
 from .stops import StopOnPlateau as StopOnPlateau
 from .stops import StopWhenAll as StopWhenAll
 from .stops import StopWhenAny as StopWhenAny
+from .sweep import Sweep as Sweep
 from .tournament import round_robin as round_robin

@@ -61,7 +61,8 @@ def no_api_server() -> Iterator[None]:
 
 def _start(cpus: int, cleanup: ExitStack) -> None:
     os.environ.update(LOOPBACK_ONLY, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=_TOKEN)
-    with no_api_server():
+    # The program may have imported Ray already.
+    with no_api_server(), patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
         _init(
             "local",
             cleanup,
@@ -93,9 +94,7 @@ def _reach(address: str) -> str:
         if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
             connection.sendall(HTTP2_GREETING)
             if connection.recv(4, socket.MSG_WAITALL)[3:] != HTTP2_SETTINGS:
-                raise ValueError(
-                    "what answers there isn't a head node, which is often at port 6379"
-                )
+                raise ValueError("that isn't a head node's port, which is usually 6379")
         return str(connection.getpeername()[0])
 
 

@@ -1,6 +1,6 @@
 """A sweep: a run for each of some settings and seeds, in one folder, and their ranking."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -20,10 +20,11 @@ from .config_tree import Index, available_cores
 from .interrupts import Interrupts
 from .run_names import claim_folder
 from .stored_settings import resumed_settings, write_settings, write_versions
-from .sweep_space import MOST_TRIALS, Point, axis, points
+from .sweep_space import MOST_TRIALS, Point, points
 from .sweep_trials import Ended, Trial, train_on_processes
 
 PLAN_FILE = "sweep.json"
+USUAL_SEEDS = 3
 STEADIEST = ("accuracy", "greedy_return", "score/heuristic")  # metrics to rank by
 # For the sweep, these say where its trials go. Each trial is a single process.
 ON_ITS_OWN = {"workers": None, "cluster": {"kind": "local", "address": None}}
@@ -81,7 +82,7 @@ class Sweep:
         vary: Sequence[str] = (),
         *,
         samples: int | None = None,
-        seeds: int = 3,
+        seeds: int | None = None,
         metric: str | None = None,
         lower_is_better: bool = False,
         out: str | PathLike[str] | None = None,
@@ -91,10 +92,11 @@ class Sweep:
         """Check every trial's settings, and make their folders. `layers` are for `resolve`."""
 
         def settings(point: Point) -> Config:
-            typed = [*(overrides or ()), *map("=".join, point.items())]
+            typed = _typed(overrides, point)
             return resolve(game, overrides=typed, defaults={"threads": 1}, **layers)
 
-        first, seeds = settings({}).seed, whole_number("--seeds", seeds, 1)
+        first = settings({}).seed
+        seeds = USUAL_SEEDS if seeds is None else whole_number("--seeds", seeds, 1)
         samples = None if samples is None else whole_number("--samples", samples, 1)
         chosen = points(vary, samples, seed=first, seeds=seeds)
         configs = list(map(settings, chosen))
@@ -128,29 +130,38 @@ class Sweep:
         game: str | None = None,
         vary: Sequence[str] = (),
         *,
+        samples: int | None = None,
+        seeds: int | None = None,
         metric: str | None = None,
         lower_is_better: bool = False,
         overrides: Sequence[str] | None = (),
+        options: Mapping[str, Any] | None = None,
         **layers: Any,
     ) -> Self:
-        """`game` and `vary` are needed only to name the user's modules again."""
-        path, named = RunFolder(folder).path, dict(map(axis, vary))
+        """The arguments of `create` may come again, and must if they name the user's modules."""
+        path, flags = RunFolder(folder).path, dict(options or {})
         try:
             plan = _Plan.model_validate_json((path / PLAN_FILE).read_bytes())
         except (OSError, ValidationError):
             raise InputError(f"--resume: {path} holds no {PLAN_FILE} that can be read.") from None
+        first, count = plan.seeds[0], len(plan.seeds)
+        same_points = points(vary, samples, seed=first, seeds=count) == plan.points
+        same_seeds = seeds in (None, count) and flags.get("seed") in (None, first)
+        if not same_seeds or ((vary or samples) and not same_points):
+            raise InputError("--resume keeps a sweep's trials, so its choices and seeds must stay.")
 
-        def settings(point: Point, trial: Path) -> Config:
-            again = [
-                f"{key}={value}" for key, value in point.items() if value in named.get(key, ())
-            ]
-            typed = [*(overrides or ()), *again]
+        def settings(point: Point, trial: Path, seed: int) -> Config:
             return resumed_settings(
-                RunFolder(trial), game, changeable=("device",), overrides=typed, **layers
+                RunFolder(trial),
+                game,
+                changeable=("device",),
+                overrides=_typed(overrides, point if vary else {}),
+                options=flags | {"seed": seed},
+                **layers,
             )
 
         configs = [
-            [settings(point, trial) for trial in row]
+            [settings(point, *each) for each in zip(row, plan.seeds, strict=True)]
             for point, row in zip(plan.points, plan.folders(path), strict=True)
         ]
         if metric or lower_is_better:
@@ -192,6 +203,10 @@ class Sweep:
 
     def _results(self, trials: Sequence[Trial]) -> dict[Path, float | None]:
         return {it.path: it.last(self.plan.metric) if it.is_finished() else None for it in trials}
+
+
+def _typed(overrides: Sequence[str] | None, point: Point) -> list[str]:
+    return [*(overrides or ()), *map("=".join, point.items())]
 
 
 def _metric(asked: str | None, configs: Sequence[Config]) -> str:

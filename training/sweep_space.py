@@ -35,7 +35,7 @@ class _Range(NamedTuple):
 
 def points(vary: Sequence[str], samples: int | None, *, seed: int, seeds: int) -> list[Point]:
     """The grid of `vary`, or with `samples` that many draws, less any that come twice."""
-    axes = dict(map(axis, vary))
+    axes = dict(map(_axis, vary))
     if len(axes) < len(vary):
         raise InputError("--vary names a setting twice.")
     lists = [values for values in axes.values() if isinstance(values, list)]
@@ -53,7 +53,7 @@ def points(vary: Sequence[str], samples: int | None, *, seed: int, seeds: int) -
     return [dict(zip(axes, each, strict=True)) for each in dict.fromkeys(draws or product(*lists))]
 
 
-def axis(text: str) -> tuple[str, list[str] | _Range]:
+def _axis(text: str) -> tuple[str, list[str] | _Range]:
     """The key and the values of one `--vary`."""
     key, _, values = (part.strip() for part in text.partition("="))
     if option := NOT_VARIED.get(key.partition(".")[0]):

@@ -14,6 +14,7 @@ import ray
 from ray import tune
 
 from ..agents.checkpoints import writing
+from ..agents.run_folders import RunFolder
 from ..games.errors import InputError
 from .sweep_trials import Ended, Trial
 from .workers import ATTEMPTS
@@ -84,5 +85,10 @@ def _zipped(folder: Path) -> bytes:
 
 
 def _unzip(content: bytes, folder: Path) -> None:
-    with writing(folder), ZipFile(BytesIO(content)) as archive:
-        archive.extractall(folder)
+    """Checkpoints arrive last and whole, so that half a folder never passes for a finished run."""
+    with writing(folder), TemporaryDirectory(prefix=".", dir=folder) as scratch:
+        ZipFile(BytesIO(content)).extractall(scratch)
+        (folder / "checkpoints").mkdir(exist_ok=True)
+        for path in [*Path(scratch).iterdir(), *RunFolder(scratch).checkpoints()]:
+            if not (target := folder / path.relative_to(scratch)).is_dir():
+                path.replace(target)

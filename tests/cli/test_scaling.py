@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from run_helpers import weights
 
 from sparring.agents.run_folders import RunFolder
 from sparring.cli.main import main
@@ -210,6 +211,15 @@ def test_local_actors_outlive_a_kill_and_the_run_moves_to_a_private_cluster(star
 
 
 @pytest.mark.slow
+def test_actors_train_the_same_weights_on_either_platform(cluster, start, sparring):
+    command = "train connect4 --steps 3000 --threads 1 --workers 2 --set log.enabled=false"
+    driver = start(f"{command} --platform ray --out far", **cluster.access)
+    assert "Nothing was learned" not in sparring(f"{command} --out near")[1]
+    assert driver.wait(300) == 0
+    assert weights("far") == weights("near")
+
+
+@pytest.mark.slow
 def test_a_run_on_a_cluster_saves_when_it_is_pre_empted(cluster, start):
     once = "--set checkpoints.periodic=false --workers 1"
     driver = start(f"{ENDLESS} {once} --platform ray", **cluster.access)
@@ -230,6 +240,27 @@ def test_a_sweep_through_tune_brings_its_run_folders_back(cluster, start, sparri
     assert "out of order" in failed["trials"][0]["error"]
     assert good["mean"] == read_points(Path("s/002-seed0"))[-1]["greedy_return"]
     assert "already finished" in sparring("train fragile_game:Fragile --resume s/002-seed0")[1]
+
+
+@pytest.mark.slow
+def test_the_guides_batch_script_saves_requeues_and_goes_on(sparring):
+    guide = (TESTS.parent / "docs/scaling.md").read_text()
+    script = guide.partition("```bash\n")[2].partition("```")[0]
+    stand_in = 'scontrol() { echo "$@" > asked; }\n'
+    Path("cluster.toml").write_text("[platforms.hpc]\nbatch = 16\nlog.evaluate = false")
+    Path("run").symlink_to("runs/job-7")
+    job = {"SLURM_JOB_ID": "7", "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    for number, doing in (signal.SIGUSR1, "Training"), (signal.SIGTERM, "Resuming"):
+        with subprocess.Popen(
+            ["bash", "-c", stand_in + script], env=os.environ | job, **PIPES
+        ) as it:
+            assert any(line.startswith(doing) for line in it.stderr)
+            steps = last("step")
+            until(lambda steps=steps: last("step") > steps)
+            it.send_signal(number)
+            it.wait(300)
+            assert RunFolder("run").read_newest(lambda saved: saved.read("status"))["steps"] > steps
+    assert Path("asked").read_text() == "requeue 7\n"
 
 
 def test_a_wrong_address_is_named(sparring, monkeypatch):

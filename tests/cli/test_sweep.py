@@ -34,7 +34,9 @@ def test_points_are_ranked_with_their_spread_over_seeds(sparring):
     out = sparring("sweep --resume s --metric seat_0/value --lower-is-better --json")[1]
     ranking = json.loads(out)["ranking"]
     assert [row["mean"] for row in ranking] == sorted(row["mean"] for row in ranking)
-    assert "2/2" in sparring("sweep --resume s")[1]
+    assert "2/2" in sparring(f"sweep tictactoe {QUICK} {ranked} {cheap} --resume s")[1]
+    assert "must stay" in sparring("sweep --resume s --vary horizon=4,5")[2]
+    assert "must stay" in sparring("sweep --resume s --seeds 3")[2]
     assert "can't change limits.steps" in sparring("sweep --resume s --steps 500")[2]
     assert "use --resume" in sparring(f"sweep tictactoe {QUICK} --out s")[2]
     assert contents(Path("s")) == before
