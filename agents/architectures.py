@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..games.errors import InputError
 from ..games.game import Game, Lines
 from .features import LineFeatures
 from .normalising import InputRange, ReturnScale, WholeNumbers
@@ -18,6 +19,8 @@ def build_network(game: Game, settings: NetworkSettings, seat: int = 0) -> nn.Mo
     shape = game.observation_shape(seat)
     if settings.features and game.lines:
         return LineNetwork(game.lines, shape, settings)
+    if settings.board_columns:
+        return MoveNetwork(shape, game.action_count(seat), settings)
     if settings.normalise:
         return NormalisedNetwork(game, settings, seat)
     return _featureless(shape, game.action_count(seat), settings)
@@ -116,6 +119,38 @@ class NormalisedNetwork(nn.Module):
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         outputs: tuple[Tensor, Tensor] = self.inner(self.inputs(self.counts(observations)))
         return self.returns(*outputs) if self.returns else outputs
+
+
+class MoveNetwork(nn.Module):
+    """For observations `[moves, columns]`. One small layer looks at each move's row in turn.
+
+    The trunk sees the `board_columns`, and says how much each of that layer's units is worth.
+    """
+
+    def __init__(self, shape: Sequence[int], actions: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.board_columns, units = settings.board_columns, settings.move_units
+        if len(shape) != 2 or shape[0] != actions - 1 or shape[1] < self.board_columns:
+            raise InputError(
+                f"board_columns needs observations [{actions - 1} moves, "
+                f"{self.board_columns} columns or more], not {list(shape)}."
+            )
+        moves, columns = shape
+        self.outputs = [1, actions, units]
+        self.each_move = nn.Linear(columns, units, bias=False)
+        self.by_move = nn.Parameter(0.1 * torch.randn(moves, units))
+        self.all_moves = nn.Linear(units, settings.hidden[0], bias=False)
+        inputs = moves * self.board_columns
+        self.trunk = Trunk(inputs, settings.hidden, sum(self.outputs), residual=True)
+        self.trunk.last.weight.data *= 0.3  # so that values start near 0
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        units = self.each_move(observations).add_(self.by_move).relu_()
+        board = observations[:, :, : self.board_columns].flatten(1)
+        outputs = self.trunk(board, self.all_moves(0.3 * units.sum(1)))
+        value, advantages, unit_worth = outputs.split(self.outputs, 1)
+        by_units = (units * (0.3 * unit_worth[:, None])).sum(2)
+        return value, advantages + functional.pad(by_units, (0, 1))  # NoOp
 
 
 class LineNetwork(nn.Module):

@@ -36,6 +36,11 @@ WITH_FEATURES = (
     _Size(150, (256, 256, 256, 256), 0.004, 1024, 60_000, 1024),
     _Size(900, (384, 384, 384, 384), 0.0025, 2048, 150_000, 2048),
 )
+WITH_MOVE_ROWS = (
+    _Size(0, (96, 96), 0.004, 384, 6_000, 384),
+    _Size(40, (128, 128), 0.004, 512, 10_000, 512),
+    _Size(150, (192, 192), 0.003, 1024, 20_000, 1024),
+)
 TINY = (
     _Size(0, (64,), 0.03, 256, 1_000, 128),
     _Size(8, (64,), 0.02, 256, 4_000, 128),
@@ -53,6 +58,10 @@ FOR_TINY_GAMES = {
     "weight_decay": 0,
     "anneal": 0.7,
     "replay_ratio": 16,
+}
+FOR_MOVE_ROWS = {
+    "explorer": {"kind": "softmax", "start_temperature": 0.05, "end_temperature": 0.025},
+    "discount": 0.99,
 }
 # Only the move played gets a target, and a random one may throw the game away.
 WITHOUT_LOOK_AHEAD = {
@@ -107,6 +116,8 @@ def preset(
     tiny = game.longest_game <= TINY_GAME
     described = features and game.lines is not None
     sizes = (TINY if tiny else WITH_FEATURES) if described else WITHOUT_FEATURES
+    if by_rows := features and game.board_columns and game.traits.unit_returns:
+        sizes = WITH_MOVE_ROWS
     size = max(each for each in sizes if each.from_seconds <= budget)
     changes: dict[str, Any] = {
         "network": {
@@ -121,6 +132,11 @@ def preset(
         "buffer_size": size.buffer_size,
     }
     agent = DQNSettings().updated(changes)
+    if by_rows:
+        opening = 0.15 * min(1, sample(game).episode_steps / game.longest_game)
+        agent = agent.updated(FOR_MOVE_ROWS).updated(
+            {"network": {"board_columns": game.board_columns}, "explorer": {"opening": opening}}
+        )
     if not look_ahead:
         agent = agent.updated(WITHOUT_LOOK_AHEAD)
     if tiny:

@@ -47,6 +47,8 @@ class NetworkSettings(Settings):
     """The width of the layer that looks at each move in turn."""
     features: bool = True
     """Describe the board by its lines and threats, where the game has lines."""
+    board_columns: Annotated[int, Field(ge=0, le=2**20)] = 0
+    """For observations `[moves, columns]`: the first columns, which describe the whole position."""
     filters: Annotated[int, Field(ge=0, le=1024)] = 0
     """Without features, the filters that look around each cell of `[rows, columns, planes]`."""
     reach: Annotated[int, Field(ge=1, le=7)] = 3

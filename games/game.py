@@ -148,6 +148,9 @@ class Rules(Game):
     """
 
     longest_game: int  # in moves
+    # If an observation has a row for each move: how many columns describe the position. The rest
+    # describe that row's move, and one layer of the network then serves all moves.
+    board_columns = 0
 
     @abstractmethod
     def start(self, keys: Keys) -> Array:
@@ -171,6 +174,13 @@ class Rules(Game):
     @abstractmethod
     def render(self, state: Array) -> str:
         """One position as plain text."""
+
+    def margins(self, states: Array) -> Floats:
+        """How clear the result `[N]` of each finished game is, from 0 to 1.
+
+        Look-ahead scales rewards by it, since a score tells more than who won.
+        """
+        return np.ones(len(states), np.float32)
 
     def proven(self, states: Array) -> Floats:
         """Results `[N, actions]` that a glance ahead proves for the mover; NaN where it can't.
