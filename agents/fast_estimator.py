@@ -42,13 +42,16 @@ class FastEstimator(Estimator):
         masks, values = trajectories.masks, trajectories.values.copy()
         if len(cut := np.flatnonzero(trajectories.last & ~trajectories.terminal)):
             self._value_final_positions(trajectories, cut, np.isin(cut, rows), rival, values)
+        game, rewards = self._rules_to_look_ahead(), trajectories.rewards
+        if game:
+            rewards = rewards * _margins(game, trajectories)
         returns = lambda_returns(
             trajectories.games,
             trajectories.seats,
             masks,
             values,
             trajectories.actions,
-            np.where(trajectories.weights > 0, trajectories.rewards, np.float32(np.nan)),
+            np.where(trajectories.weights > 0, rewards, np.float32(np.nan)),
             trajectories.terminal,
             self.settings.discount,
             self.settings.fast.trace,
@@ -56,7 +59,7 @@ class FastEstimator(Estimator):
             self.network.game.traits.duel,
         )
         targets = np.full((len(rows), actions), np.nan, np.float32)
-        if self._rules_to_look_ahead():
+        if game:
             targets = np.where(masks[rows, :actions], values[rows, :actions], targets)
         targets[np.arange(len(rows)), trajectories.actions[rows]] = returns[rows]
         return {"targets": targets}
@@ -95,12 +98,23 @@ class FastEstimator(Estimator):
         rows, actions = np.nonzero(moves)
         after, rewards, ended = game.play(turns.states[rows], actions, turns.keys[rows])
         masks, again = game.legal(after), game.mover(after) == turns.seat
-        values = rewards[:, turns.seat].copy()
+        values = rewards[:, turns.seat] * game.margins(after)
         for network, sign, its_turn in (rival, -1, ~again), (self.network, 1, again):
             chosen = np.flatnonzero(its_turn & ~ended)
             best = network.values(after[chosen], masks[chosen], rough=True).max(axis=1)
             values[chosen] = sign * self.settings.discount * best
         return values
+
+
+def _margins(game: Rules, trajectories: Trajectories) -> Floats:
+    """For each row `[R]`, how clearly its game was decided, or 1 if it isn't over."""
+    ends = np.flatnonzero(np.diff(trajectories.games, append=-1))
+    over, margins = trajectories.terminal[ends], np.ones(len(ends), np.float32)
+    if over.any():
+        states, actions = trajectories.states[ends[over]], trajectories.actions[ends[over]]
+        final, _, _ = game.play(states, actions, np.zeros(len(states), np.uint64))
+        margins[over] = game.margins(final)
+    return margins.repeat(np.diff(ends, prepend=-1))
 
 
 @kernel
