@@ -31,7 +31,7 @@ class Descent:
         self._moments: dict[str, list[Tensor]] = {}  # by parameter: two averages and a step count
 
     def step(self, update: Update) -> dict[str, Tensor]:
-        """Make the update, and give its `loss`, its mean `value` and, if wanted, the rows' `errors`.
+        """Make the update. Gives its `loss`, its mean `value` and, if wanted, the rows' `errors`.
 
         They stay on the device, so that the next update needn't wait for this one.
         """

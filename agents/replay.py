@@ -101,7 +101,8 @@ class ReplayBuffer:
     def weights(self, rows: Ints) -> Floats:
         """How much each of `rows` counts: its column `weights` if there is one, or else 1."""
         if "weights" in self._columns:
-            return self._columns["weights"][rows, 0]
+            stored: Floats = self._columns["weights"][rows, 0]
+            return stored
         return np.ones(len(rows), np.float32)
 
     def transitions(self, rows: Ints, *, steps: int = 1, discount: float = 1.0) -> Transitions:

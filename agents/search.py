@@ -44,7 +44,7 @@ class SearchAgent(Agent):
         if turns.explore:
             raise InputError("An agent that searches doesn't explore. Load it without search.")
         values, exact = np.empty(turns.masks.shape, np.float32), np.empty_like(turns.masks)
-        together = max(1, MOVES_AT_ONCE // (self.evaluations * values.shape[1]))
+        together = max(1, MOVES_AT_ONCE // (self.evaluations * turns.masks.shape[1]))
         for start in range(0, len(turns), together):
             rows = slice(start, start + together)
             graph = SearchGraph(self._rules, self._evaluate, turns.states[rows], self.evaluations)
