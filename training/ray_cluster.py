@@ -17,7 +17,10 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
+import psutil
+
 from ..games.errors import InputError
+from .watchdog import watchdog
 
 SECONDS_TO_CONNECT = 5
 OBJECT_STORE = 2**30  # bytes; by default Ray would claim a third of the memory
@@ -61,6 +64,8 @@ def no_api_server() -> Iterator[None]:
 
 def _start(cpus: int, cleanup: ExitStack) -> None:
     os.environ.update(LOOPBACK_ONLY, RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=_TOKEN)
+    earlier = psutil.Process().children()
+    last = cleanup.enter_context(ExitStack())  # to be closed after Ray has shut down
     # The program may have imported Ray already.
     with no_api_server(), patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
         _init(
@@ -71,6 +76,11 @@ def _start(cpus: int, cleanup: ExitStack) -> None:
             object_store_memory=OBJECT_STORE,
             include_dashboard=False,
         )
+    # If this process is killed, so is the raylet, but its agents would linger for a minute.
+    started = [it for it in psutil.Process().children() if it not in earlier]
+    last.enter_context(
+        watchdog(agent for it in started if it.name() == "raylet" for agent in it.children())
+    )
 
 
 def _join(address: str, source: str, cleanup: ExitStack) -> None:

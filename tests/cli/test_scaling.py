@@ -206,7 +206,7 @@ def test_local_actors_outlive_a_kill_and_the_run_moves_to_a_private_cluster(star
             assert len(actors_under(driver)) == 1
         family = psutil.Process(driver.pid).children(recursive=True)
         driver.kill()
-        until(lambda family=family: all(map(is_gone, family)))
+        until(lambda family=family: all(map(is_gone, family)), seconds=30)
     assert resumes(sparring, "--platform local")
 
 
