@@ -3,6 +3,7 @@
 python benchmarks/scaling.py costs connect4           # a move's work and bytes, on one core
 python benchmarks/scaling.py speed connect4 local:1 local:2 ray:2
 python benchmarks/scaling.py speed slow local:1 local:2 ray:1 ray:2
+python benchmarks/scaling.py matches connect4 local:2 ray:2
 python benchmarks/scaling.py strength connect4 local:1 local:2 --steps 200000
 """
 
@@ -60,6 +61,27 @@ def speed(given):
         rate = (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
         waiting = f", learner waiting {last['actors/waiting']:.0%}" if where != "local:1" else ""
         print(f"{where}: {rate:,.0f} steps/s{waiting}", flush=True)
+
+
+def matches(given):
+    """From when every worker has played its first share."""
+    from sparring.training import evaluate
+    from sparring.training.platforms import workers_for
+
+    marks = []
+    for where in given.where:
+        with workers_for(settings(given, where)) as workers:
+            evaluate(
+                "mcts:20",
+                "heuristic",
+                game=given.game,
+                episodes=20 * 1024,
+                workers=workers,
+                progress=lambda done, _: marks.append((done, time.perf_counter())),
+            )
+        (first, began), (last, ended) = marks[workers.count - 1], marks[-1]
+        print(f"{where}: {(last - first) / (ended - began):,.0f} games/s", flush=True)
+        marks.clear()
 
 
 def strength(given):
@@ -130,7 +152,7 @@ def costs(given):
 
 
 if __name__ == "__main__":
-    checks = {"costs": costs, "speed": speed, "strength": strength}
+    checks = {"costs": costs, "speed": speed, "matches": matches, "strength": strength}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("game", help="a GAME, or slow")
