@@ -47,7 +47,7 @@ TINY = (
 )
 WITHOUT_FEATURES = (
     _Size(0, (128, 128), 0.004, 512, 20_000, 512),
-    _Size(40, (256, 256), 0.003, 1024, 40_000, 1024),
+    _Size(40, (192, 192), 0.005, 1024, 40_000, 1024),
     _Size(150, (256, 256), 0.004, 2048, 80_000, 4096),
 )
 
@@ -65,7 +65,7 @@ FOR_MOVE_ROWS = {
 }
 # Only the move played gets a target, and a random one may throw the game away.
 WITHOUT_LOOK_AHEAD = {
-    "explorer": {"start": 0.02, "end": 0.02, "opening": 0.35},
+    "explorer": {"start": 0.06, "end": 0.02, "opening": 0.35},
     "fast": {"trace": 0.4, "look_ahead": False},
     "discount": 0.97,
     "replay_ratio": 2,
