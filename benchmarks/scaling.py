@@ -54,9 +54,10 @@ def curves(config):
 
 
 def speed(given):
+    given.set += ["log.evaluate=false", "log.grade=false", "checkpoints.contests=0"]
+    given.set += [f"log.every={1 if given.game == 'slow' else 1000}"]
     for where in given.where:
-        quiet = {"log.evaluate_every": 10**12, "log.every": 1 if given.game == "slow" else 5000}
-        points = curves(settings(given, where, seconds=given.seconds, **quiet))
+        points = curves(settings(given, where, seconds=given.seconds))
         first, last = next(it for it in points if it["seconds"] > WARM_UP), points[-2]
         rate = (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
         waiting = f", learner waiting {last['actors/waiting']:.0%}" if where != "local:1" else ""
