@@ -9,6 +9,7 @@ from torch.optim.adamw import adamw
 
 from ..games.arrays import Array, Bools, Floats, Ints, State
 from .networks import QNetwork
+from .torch_seeds import seeded
 
 
 class Update(NamedTuple):
@@ -36,8 +37,7 @@ class Descent:
         They stay on the device, so that the next update needn't wait for this one.
         """
         observations, masks, targets, weights = map(self.network.tensor, update[:4])
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(update.seed)
+        with seeded(update.seed):
             self.network.train()
             try:
                 values = torch.where(masks, self.network(observations, masks, rough=True), 0)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 
 from ..games.arrays import Bools, State
@@ -22,6 +21,7 @@ from .presets import preset
 from .priorities import PrioritisedBuffer
 from .replay import ReplayBuffer
 from .settings import DQNSettings
+from .torch_seeds import seeded
 from .trajectories import Trajectories
 
 LARGEST_WEIGHT = 8  # of a row whose rivals played their best moves by sheer luck
@@ -158,9 +158,7 @@ class DQNAgent(LearningAgent):
 
     def _new_learner(self, module: nn.Module | None, device: str, background: bool) -> Learner:
         settings, built_in = self.settings.network, module is None
-        # torch's layers draw their first weights from its global generator, so borrow that.
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(self.seed)
+        with seeded(self.seed):
             network = QNetwork(
                 self.game,
                 build_network(self.game, settings, self.seat) if module is None else module,

@@ -1,5 +1,6 @@
 """How a DQN agent is built, what it stores, and what leaves its weights alone."""
 
+import threading
 from copy import deepcopy
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import nn
 
 from sparring.agents import DQNAgent, MultiAgentManager, RandomAgent
 from sparring.agents.explorers import DivergedError
+from sparring.agents.torch_seeds import seeded
 from sparring.games import InputError, make, make_game
 from sparring.games.native import NativeEnv
 from sparring.training import StopAfterNEpisodes, StopAfterNSteps, run
@@ -316,3 +318,18 @@ def test_how_an_observation_lies_in_memory_changes_nothing(monkeypatch, view):
     usual, observe = trained(), kind.observe
     monkeypatch.setattr(kind, "observe", lambda *given: view(observe(*given)))
     np.testing.assert_equal(trained(), usual)
+
+
+def test_a_learner_on_another_thread_leaves_new_weights_alone():
+    def elsewhere():
+        with seeded(7):
+            borrowed.set()
+            for _ in range(2000):
+                torch.rand(1)
+
+    usual, borrowed = DQNAgent(GAME).network.get_state(), threading.Event()
+    thread = threading.Thread(target=elsewhere)
+    thread.start()
+    borrowed.wait()
+    np.testing.assert_equal(DQNAgent(GAME).network.get_state(), usual)
+    thread.join()

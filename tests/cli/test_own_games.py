@@ -46,7 +46,9 @@ def untrained(game, folder, **options):
 
 
 def test_a_run_on_a_users_module_has_it_named_again(sparring):
-    code, out, _ = sparring(f"train {CORRIDOR} --set game.length=3 --steps 100 {QUICK} --out run")
+    code, out, _ = sparring(
+        f"train {CORRIDOR} --set game.length=3 --steps 100 --set agent.warm_up=8 {QUICK} --out run"
+    )
     assert code == 0
     assert f"evaluate ./run --game {CORRIDOR}" in out
     for command in "evaluate run", "train --resume run --steps 200":
