@@ -144,7 +144,8 @@ def costs(given):
     rows = manager.learners[0].learner.updates * config.agent.batch_size
     print(f"batch {config.batch}, replay ratio {config.agent.replay_ratio:g}")
     print(f"actor: {spent['actor'] / steps * 1e6:.1f} us a move")
-    print(f"learner: {spent['learner'] / steps * 1e6:.1f} us a move, ", end="")
+    per_move = config.agent.replay_ratio * spent["learner"] / rows  # the warm-up earns no updates
+    print(f"learner: {per_move * 1e6:.1f} us a move, ", end="")
     print(f"{rows / spent['learner']:,.0f} samples/s")
     print(f"loop, buffer and unpacking: {rest / steps * 1e6:.1f} us a move")
     print(f"to the learner: {spent['received'] / steps:.0f} bytes a move")

@@ -104,7 +104,8 @@ def sweep(
     if as_json:
         print_json(_summary(study, rows, failures))
     else:
-        results.print(f"The last {study.plan.metric} of each run, over the seeds:", soft_wrap=True)
+        order = "lowest" if study.plan.lower_is_better else "highest"
+        results.print(f"The last {study.plan.metric} of each run, {order} first:", soft_wrap=True)
         results.print(_table(rows))
     if failures:
         notes.print(f"{len(failures)} of {count} failed. To try again: {again}", soft_wrap=True)
@@ -126,6 +127,7 @@ def _summary(study: "Sweep", rows: Sequence["Row"], failures: dict[Path, str]) -
     return {
         "folder": str(study.path),
         "metric": study.plan.metric,
+        "lower_is_better": study.plan.lower_is_better,
         "ranking": [
             {
                 "settings": row.point,

@@ -1,5 +1,6 @@
 """Resolves a run's settings: defaults, the preset, files, a platform, `--set` and then flags."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -21,7 +22,7 @@ from .config_checks import find_faults, is_examined
 from .config_files import Unquoted
 from .config_keys import meaning
 from .config_layers import Entry, blame, from_file, from_override, from_tree, validated
-from .config_tree import LEARNERS, Config, GameSettings, SeatSettings
+from .config_tree import LEARNERS, ClusterSettings, Config, GameSettings, SeatSettings
 
 __all__ = [
     "Config",
@@ -50,6 +51,10 @@ PRESET_INPUTS = (
     ("agent", "fast", "look_ahead"),
     ("agent", "estimator"),
 )
+
+
+class NeedsImportError(InputError):
+    """Stored settings name a module of the user's, who hasn't named it again."""
 
 
 def resolve(
@@ -186,16 +191,24 @@ def _resumed(stored: Path, given: list[Entry]) -> list[Entry]:
     # Whoever answers at a cluster's address can run code here, so a run folder can't choose it.
     dropped = {("debug",), ("platforms",), ("cluster", "address")}
     dropped |= counted if changed & counted else set()
-    kept = [entry for entry in from_file(stored) if not any(entry.within(*key) for key in dropped)]
+    entries = from_file(stored)
+    kept = [entry for entry in entries if not any(entry.within(*key) for key in dropped)]
+    cluster = validated(ClusterSettings, entries, ("cluster",))
+    chosen = changed & {("cluster", "address"), ("cluster", "kind"), ("debug",)}
+    if cluster.kind == "ray" and cluster.address and not (chosen or os.getenv("RAY_ADDRESS")):
+        raise InputError(
+            f"The run used the cluster at {cluster.address}, which a run folder can't choose. "
+            "Add --set cluster.address=ADDRESS, or --platform local --workers N."
+        )
     game = validated(GameSettings, kept, ("game",))
     if ("game", "name") not in changed and may_import(game.name, game.options):
-        raise InputError(
+        raise NeedsImportError(
             f"The run names {game.name!r}, and a run folder never causes an import. "
             f"To allow it, name the game again: sparring train {game.name} --resume ..."
         )
     for entry in (entry for entry in kept if entry.key not in changed and _may_import(entry)):
         value = ",".join(_agent_names(entry))
-        raise InputError(
+        raise NeedsImportError(
             f"The run names {value!r}, and a run folder never causes an import. "
             f"To allow it, add: --set {'.'.join(entry.key)}={value}"
         )

@@ -78,6 +78,10 @@ def _unused_faults(config: Config, game: Game, typed: Sequence[Key]) -> Faults:
             yield key, "no seat is a dqn; a table's settings are in the section tabular"
         if key[0] == "league" and key[1:] != ("share",) and not config.league.share:
             yield key, "there is no league until league.share is above 0"
+        if key == ("cluster", "address") and config.cluster.kind != "ray":
+            yield key, "it is used only with --platform ray"
+        if key[0] == "actors" and not config.has_actors:
+            yield key, "there are no actors without --workers or --platform ray"
         if key[0] == "tabular" and not kinds & {*METHODS}:
             yield key, "no seat has a table; choose one, as with --set learner=q-learning"
 

@@ -74,7 +74,9 @@ def blame(entries: list[Entry], key: Key, problem: str) -> InputError:
 
 
 def _error(source: str, key: Key, problem: str) -> InputError:
-    return InputError(f"{source}: {'.'.join(key)}: {problem.rstrip('.')}.".replace("?.", "?"))
+    name = ".".join(key)
+    place = source if source == f"--{name}" else f"{source}: {name}"
+    return InputError(f"{place}: {problem.rstrip('.')}.".replace("?.", "?"))
 
 
 def _overlap(first: Key, second: Key) -> bool:

@@ -14,7 +14,7 @@ from ..agents.run_folders import RUNS, RunFolder
 from ..agents.settings import Settings
 from ..games.errors import InputError, unknown, whole_number
 from ..games.registry import make_game
-from .config import Config, import_agents, resolve
+from .config import COUNTED_LIMITS, Config, NeedsImportError, import_agents, resolve
 from .config_checks import is_examined, metric_names
 from .config_tree import Index, available_cores
 from .interrupts import Interrupts
@@ -98,10 +98,20 @@ class Sweep:
         first = settings({}).seed
         seeds = USUAL_SEEDS if seeds is None else whole_number("--seeds", seeds, 1)
         samples = None if samples is None else whole_number("--samples", samples, 1)
+        if samples and not vary:
+            raise InputError("--samples needs --vary, to say what to draw.")
         chosen = points(vary, samples, seed=first, seeds=seeds)
-        configs = list(map(settings, chosen))
+        for flag, value in (layers.get("options") or {}).items():
+            key = f"limits.{flag}" if flag in COUNTED_LIMITS else flag
+            if value is not None and key in chosen[0]:
+                raise InputError(f"--{flag} fixes {key}, so --vary can't change it.")
+        try:
+            configs = list(map(settings, chosen))
+        except InputError as error:  # the settings were right without the point
+            raise InputError(str(error).replace("--set", "--vary", 1)) from None
+        _check_devices(configs)
         if len({config.model_dump_json() for config in configs}) < len(configs):
-            raise InputError("Two values of --vary give the same settings. Does a flag fix them?")
+            raise InputError("Two values of --vary give the same settings.")
         plan = _Plan(
             points=chosen,
             seeds=[(first + more) % 2**63 for more in range(seeds)],
@@ -160,12 +170,19 @@ class Sweep:
                 **layers,
             )
 
-        configs = [
-            [settings(point, *each) for each in zip(row, plan.seeds, strict=True)]
-            for point, row in zip(plan.points, plan.folders(path), strict=True)
-        ]
+        try:
+            configs = [
+                [settings(point, *each) for each in zip(row, plan.seeds, strict=True)]
+                for point, row in zip(plan.points, plan.folders(path), strict=True)
+            ]
+        except NeedsImportError:
+            raise InputError(
+                "The sweep names your own module, and a folder never causes an import. "
+                "Repeat the first command's GAME, --vary and --set with --resume."
+            ) from None
         if metric or lower_is_better:
             metric = _metric(metric or plan.metric, [row[0] for row in configs])
+            lower_is_better |= plan.lower_is_better and metric == plan.metric
             plan = plan.updated({"metric": metric, "lower_is_better": lower_is_better})
         return cls(path, plan, configs)
 
@@ -209,10 +226,18 @@ def _typed(overrides: Sequence[str] | None, point: Point) -> list[str]:
     return [*(overrides or ()), *map("=".join, point.items())]
 
 
+def _check_devices(configs: Sequence[Config]) -> None:
+    for device in {it.device for it in configs if it.cluster.kind == "local"} - {"auto", "cpu"}:
+        from ..agents.devices import checked  # brings in torch
+
+        checked(device)
+
+
 def _metric(asked: str | None, configs: Sequence[Config]) -> str:
     """One that every trial will report."""
     if not all(config.log.enabled for config in configs):
         raise InputError("A sweep ranks its trials by their logs, so log.enabled must be true.")
+    configs = [config.updated(ON_ITS_OWN) for config in configs]
     each = [metric_names(it, make_game(it.game.name, **it.game.options)) for it in configs]
     names = [name for name in each[0] if all(name in others for others in each)]
     for name in [asked] if asked else [*STEADIEST, *filter(is_examined, names)]:

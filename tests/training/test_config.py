@@ -369,7 +369,9 @@ def test_local_and_ray_need_no_file_and_a_profile_adds_to_them():
 
 def test_a_run_folder_cannot_choose_the_cluster_to_join(saved):
     stored = saved(as_yaml(with_set("cluster.address=127.0.0.1:1", platform="ray")), "a.yaml")
-    assert dict(resolve(stored=stored).cluster) == {"kind": "ray", "address": None}
+    with pytest.raises(InputError, match="which a run folder can't choose"):
+        resolve(stored=stored)
+    assert dict(resolve(stored=stored, platform="ray").cluster) == {"kind": "ray", "address": None}
     assert resolve(stored=stored, platform="local").cluster.kind == "local"
 
 
