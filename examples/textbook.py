@@ -18,7 +18,7 @@ def textbook_agent(env, seed):
         estimator="textbook",  # a target network and the Huber loss
         textbook={"steps": 1, "target_every": 100},
         explorer={"schedule": "exponential", "start": 1, "end": 0.01, "steps": 500, "opening": 0},
-        discount=0.99,
+        discount=0.7,  # with so little exploring, only the next few moves can be learned
         learning_rate=0.001,
         weight_decay=0,
         anneal=0,
@@ -39,9 +39,9 @@ def report(when, manager):
     )
 
 
-def main(episodes=10_000):
+def main(game="connect4", episodes=10_000):
     torch.set_num_threads(1)  # batches this small gain nothing from more
-    env = make("connect4")
+    env = make(game)
     manager = MultiAgentManager([textbook_agent(env, seed=seat) for seat in env.seats])
     report("Before", manager)
     run(manager, env, StopAfterNEpisodes(episodes))

@@ -13,9 +13,10 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 @pytest.mark.slow
 def test_the_textbook_set_up_ends_better_than_it_began(capsys):
-    runpy.run_path(EXAMPLES / "textbook.py")["main"](episodes=1500)
+    # At Connect-4 it needs minutes to gain more than the noise.
+    runpy.run_path(EXAMPLES / "textbook.py")["main"]("tictactoe", episodes=600)
     before, after = map(float, re.findall(r"([\d.]+)% against random", capsys.readouterr().out))
-    assert after > before + 3
+    assert after > before + 10
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from sparring.agents import (
 from sparring.cli.main import main
 from sparring.games import InputError, make, make_game
 from sparring.games.positions_sets import ready_positions
+from sparring.training import StopAfterNSteps, run
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
@@ -60,14 +61,16 @@ class Signals(gymnasium.Env):
         return self.observation_space.sample(), {}
 
     def step(self, action):
-        return self.observation_space.sample(), 0.0, True, False, {}
+        return self.observation_space.sample(), self.np_random.normal(), True, False, {}
 
 
 @pytest.mark.slow
 def test_an_outside_game_has_an_input_for_each_part_of_its_observation(tmp_path):
-    agent = DQNAgent(make(Signals))
-    export(agent, tmp_path / "agent.onnx")
     Signals.observation_space.seed(0)
+    env = make(Signals, batch=8)
+    agent = DQNAgent(env, warm_up=50)
+    run(MultiAgentManager([agent]), env, StopAfterNSteps(1000))  # so that it knows their scales
+    export(agent, tmp_path / "agent.onnx")
     raw = [Signals.observation_space.sample() for _ in range(100)]
     inputs = {f"observation.{key}": np.array([it[key] for it in raw]) for key in raw[0]}
     masks = np.ones((100, 3), np.int8)
