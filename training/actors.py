@@ -170,8 +170,8 @@ class Actors(Arena):
             ended=np.zeros(shape[:2], bool),
         )
         for actor, report in reports.items():
-            for column, part in zip(whole, report.tape, strict=True):
-                column[: len(part), self._posts[actor].games] = part
+            for name, part in report.tape._asdict().items():
+                getattr(whole, name)[: len(part), self._posts[actor].games] = part
         return whole
 
 
