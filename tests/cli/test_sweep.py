@@ -79,7 +79,7 @@ def test_failed_trials_do_not_end_a_sweep_and_a_resume_tries_them_again(sparring
     assert (good["mean"], good["deviation"]) == (fmean(losses), stdev(losses))
 
     Path("broken").unlink()
-    assert "name the game again" in sparring("sweep --resume s")[2]
+    assert "never causes an import" in sparring("sweep --resume s")[2]
     code, out, err = sparring(f"sweep {FRAGILE} --resume s --workers 1")
     assert (code, out.count("2/2"), err.count("done")) == (0, 3, 4)
     assert sparring(f"train {FRAGILE} {settings} --seed 1 --threads 1 --out alone")[0] == 0
