@@ -11,7 +11,7 @@ from ..games.errors import InputError
 from .matches import figures_table
 from .options import AsJson, ConfigFiles, Debug, Overrides, Platform
 from .output import notes, print_json, results
-from .train_options import Device, Episodes, GameName, Seconds, Steps
+from .train_options import Device, Episodes, GameName, Seconds, Steps, check_folders
 
 if TYPE_CHECKING:
     from ..training.sweep import Row, Sweep
@@ -77,8 +77,7 @@ def sweep(
     options = flags | {"threads": threads, "workers": workers, "device": device, "debug": debug}
     given: dict[str, Any] = {"files": files, "overrides": overrides, "platform": platform}
     given |= {"options": options, "metric": metric, "lower_is_better": lower_is_better}
-    if "" in (out, resume):  # as from a shell variable that isn't set
-        raise InputError(f"{'--out' if out == '' else '--resume'} needs a folder, not ''.")
+    check_folders(out, resume)
     if resume is None:
         study = Sweep.create(game, vary or (), samples=samples, seeds=seeds, out=out, **given)
     elif out is None:

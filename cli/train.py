@@ -8,7 +8,17 @@ import typer
 from ..games.errors import InputError
 from .options import AsJson, ConfigFiles, Debug, Overrides, Platform
 from .output import notes
-from .train_options import Device, Episodes, GameName, Seconds, Seed, Steps, Threads, Workers
+from .train_options import (
+    Device,
+    Episodes,
+    GameName,
+    Seconds,
+    Seed,
+    Steps,
+    Threads,
+    Workers,
+    check_folders,
+)
 
 
 def train(
@@ -47,8 +57,7 @@ def train(
     flags = {"seconds": seconds, "steps": steps, "episodes": episodes, "seed": seed}
     options = flags | {"threads": threads, "workers": workers, "device": device, "debug": debug}
     layers: dict[str, Any] = {"files": files, "overrides": overrides, "platform": platform}
-    if "" in (out, resume):  # as from a shell variable that isn't set
-        raise InputError(f"{'--out' if out == '' else '--resume'} needs a folder, not ''.")
+    check_folders(out, resume)
     if resume is None:
         experiment = Experiment(resolve(game, options=options, **layers), out)
     elif out is None or Path(out).resolve() == Path(resume).resolve():

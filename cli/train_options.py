@@ -1,8 +1,10 @@
-"""The flags that `train` and `config` both take. Each stands for the setting of its name."""
+"""The flags that `train`, `config` and `sweep` share. Each stands for the setting of its name."""
 
 from typing import Annotated
 
 import typer
+
+from ..games.errors import InputError
 
 GameName = Annotated[
     str | None,
@@ -30,3 +32,8 @@ Device = Annotated[
     str | None,
     typer.Option(metavar="D", help="cpu, cuda and the like. By default, a GPU if clearly faster."),
 ]
+
+
+def check_folders(out: str | None, resume: str | None) -> None:
+    if "" in (out, resume):  # as from a shell variable that isn't set
+        raise InputError(f"{'--out' if out == '' else '--resume'} needs a folder, not ''.")

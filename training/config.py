@@ -141,7 +141,7 @@ def as_yaml(config: Config) -> str:
 def import_agents(config: Config) -> None:
     """Import the modules of the user's own seats and guests."""
     for name in (*(seat.kind for seat in config.seats.values()), *config.guests.values()):
-        if names_factory(name) and not is_builtin(name):
+        if _is_users(name):
             import_factory(name)
 
 
@@ -172,13 +172,18 @@ def _profile(platform: str, entries: list[Entry]) -> list[Entry]:
     ]
 
 
+def flag_key(flag: str) -> str:
+    """The setting that a command's flag stands for."""
+    return f"limits.{flag}" if flag in COUNTED_LIMITS else flag
+
+
 def _flags(options: Mapping[str, Any]) -> list[Entry]:
     return [
         entry
         for key, value in options.items()
         if value is not None and value is not False
         for entry in from_tree(
-            {f"limits.{key}" if key in COUNTED_LIMITS else key: value},
+            {flag_key(key): value},
             f"--{key.rpartition('.')[2].replace('_', '-')}",
         )
     ]
@@ -216,7 +221,11 @@ def _resumed(stored: Path, given: list[Entry]) -> list[Entry]:
 
 
 def _may_import(entry: Entry) -> bool:
-    return any(names_factory(name) and not is_builtin(name) for name in _agent_names(entry))
+    return any(map(_is_users, _agent_names(entry)))
+
+
+def _is_users(agent: str) -> bool:
+    return names_factory(agent) and not is_builtin(agent)
 
 
 def _agent_names(entry: Entry) -> list[str]:

@@ -14,7 +14,7 @@ from ..agents.run_folders import RUNS, RunFolder
 from ..agents.settings import Settings
 from ..games.errors import InputError, unknown, whole_number
 from ..games.registry import make_game
-from .config import COUNTED_LIMITS, Config, NeedsImportError, import_agents, resolve
+from .config import Config, NeedsImportError, flag_key, import_agents, resolve
 from .config_checks import is_examined, metric_names
 from .config_tree import Index, available_cores
 from .interrupts import Interrupts
@@ -102,7 +102,7 @@ class Sweep:
             raise InputError("--samples needs --vary, to say what to draw.")
         chosen = points(vary, samples, seed=first, seeds=seeds)
         for flag, value in (layers.get("options") or {}).items():
-            key = f"limits.{flag}" if flag in COUNTED_LIMITS else flag
+            key = flag_key(flag)
             if value is not None and key in chosen[0]:
                 raise InputError(f"--{flag} fixes {key}, so --vary can't change it.")
         try:
