@@ -40,12 +40,12 @@ def main() -> None:
     launch = np.array([time.perf_counter() - time.process_time(), 0])  # Python has only been busy
 
     from sparring.cli import main, train_progress
-    from sparring.training import best_weights, checkpoint_hook, logs
+    from sparring.training.hooks import best_weights, checkpoints, logs
 
     measure(logs.LogCurves, "post_act", "post_episode", "post_experiment")
     measure(best_weights.KeepBest, "post_act", "post_experiment")
     measure(train_progress.TrainingProgress, "post_act")
-    measure(checkpoint_hook.SaveCheckpoints, "pre_experiment", "post_act", "_save")
+    measure(checkpoints.SaveCheckpoints, "pre_experiment", "post_act", "_save")
     with tempfile.TemporaryDirectory() as folder:
         if code := main.main(["train", *sys.argv[1:], "--out", folder]):
             sys.exit(code)

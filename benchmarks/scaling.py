@@ -67,7 +67,7 @@ def speed(given):
 def matches(given):
     """From when every worker has played its first share."""
     from sparring.training import evaluate
-    from sparring.training.platforms import workers_for
+    from sparring.training.scaling.platforms import workers_for
 
     marks = []
     for where in given.where:
@@ -95,10 +95,10 @@ def strength(given):
 def costs(given):
     """One actor, in this process, with the settings of a run of a minute."""
     from sparring.training import StopAfterNSteps, run
-    from sparring.training.actors import Actors
     from sparring.training.config import build_env, build_manager
     from sparring.training.rehearsal import rehearse, tuned_process
-    from sparring.training.workers import Crew, Workers
+    from sparring.training.scaling.actors import Actors
+    from sparring.training.scaling.workers import Crew, Workers
 
     spent = Counter()
 

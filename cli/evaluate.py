@@ -21,8 +21,8 @@ from .options import AsJson, ConfigFiles, Debug, Overrides, Platform, Search
 from .output import print_json, results
 
 if TYPE_CHECKING:
-    from ..training.evaluation import Evaluation
-    from ..training.scores import Tally
+    from ..training.matches.evaluation import Evaluation
+    from ..training.matches.scores import Tally
 
 
 def evaluate(
@@ -62,7 +62,7 @@ def evaluate(
 
     Example: sparring evaluate heuristic --game connect4 --against random --against mcts:100
     """
-    from ..training import evaluation
+    from ..training.matches import evaluation
 
     (player, *opponents), rules, settings = set_up(
         [agent, *(against or [])],

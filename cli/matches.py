@@ -13,7 +13,7 @@ from .options import ConfigFiles, Overrides, Platform
 if TYPE_CHECKING:
     from ..games.game import Game
     from ..training.config import Config
-    from ..training.entrants import Entrant
+    from ..training.matches.entrants import Entrant
 
 AGENT_FORMS = (
     "a run folder, a checkpoint, latest, champion, random, heuristic, minimax:DEPTH, "
@@ -61,7 +61,7 @@ def set_up(
     """
     from ..agents.loading import load
     from ..training.config import resolve, resolve_game
-    from ..training.entrants import Entrant, gather
+    from ..training.matches.entrants import Entrant, gather
 
     layers: dict[str, Any] = {"files": files, "overrides": overrides, "platform": platform}
     named = resolve_game(game, agents=agents, **layers)
@@ -80,7 +80,7 @@ def set_up(
 def playing(game: "Game", config: "Config") -> Iterator[dict[str, Any]]:
     """Shows progress, and gives the options that `evaluate` and `round_robin` both take."""
     from ..games.registry import make
-    from ..training.platforms import workers_for
+    from ..training.scaling.platforms import workers_for
     from .status import status
 
     with workers_for(config) as workers, status() as show:

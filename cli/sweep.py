@@ -14,8 +14,8 @@ from .output import notes, print_json, results
 from .train_options import Device, Episodes, GameName, Seconds, Steps, check_folders
 
 if TYPE_CHECKING:
-    from ..training.sweep import Row, Sweep
-    from ..training.sweep_trials import Trial
+    from ..training.sweeps.sweep import Row, Sweep
+    from ..training.sweeps.trials import Trial
 
 
 def sweep(
@@ -70,7 +70,7 @@ def sweep(
 
     Example: sparring sweep connect4 --seconds 10 --vary agent.learning_rate=0.003,0.01
     """
-    from ..training.sweep import Sweep
+    from ..training.sweeps.sweep import Sweep
     from .train_report import resume_command
 
     flags = {"seconds": seconds, "steps": steps, "episodes": episodes, "seed": seed}

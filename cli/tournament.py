@@ -21,7 +21,7 @@ from .options import AsJson, ConfigFiles, Debug, Overrides, Platform
 from .output import print_json, results
 
 if TYPE_CHECKING:
-    from ..training.tournament import Standings
+    from ..training.matches.tournament import Standings
 
 RIVALS_A_TABLE = 10  # as many as fit in 80 columns
 
@@ -45,7 +45,7 @@ def tournament(
 
     Example: sparring tournament random heuristic minimax:4 mcts:100 --game connect4
     """
-    from ..training.tournament import round_robin
+    from ..training.matches.tournament import round_robin
 
     players, rules, settings = set_up(
         agents,

@@ -14,9 +14,9 @@ from ..games.random_play import sample
 from ..games.registry import may_import
 from ..games.user_code import names_factory
 from ..training.config import Config
-from ..training.evaluation import evaluate
 from ..training.experiment import Experiment
-from ..training.scores import Tally
+from ..training.matches.evaluation import evaluate
+from ..training.matches.scores import Tally
 from .output import print_json, results
 
 if TYPE_CHECKING:

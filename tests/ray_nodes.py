@@ -7,7 +7,7 @@ import sys
 
 from ray.cluster_utils import Cluster
 
-from sparring.training.ray_cluster import no_api_server
+from sparring.training.scaling.ray_cluster import no_api_server
 
 NODE = {"num_cpus": 1, "resources": {"TPU": 0}}
 SOON_MISSED = {

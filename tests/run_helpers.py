@@ -2,8 +2,9 @@
 
 from sparring.agents.checkpoints import Checkpoint
 from sparring.agents.run_folders import RunFolder
-from sparring.training import BatchHook, Experiment, checkpoint_hook
+from sparring.training import BatchHook, Experiment
 from sparring.training.curves import read_points
+from sparring.training.hooks import checkpoints
 
 BY_THE_CLOCK = {"seconds", "time", "steps_per_second"}
 
@@ -35,5 +36,5 @@ def resume_and_save_all_the_time(folder, steps):
         def post_act(self, context, step):
             steps.send(context.counters.steps)
 
-    checkpoint_hook.SHARE_SAVING, checkpoint_hook.SHARE_AT_RISK = 1, 0
+    checkpoints.SHARE_SAVING, checkpoints.SHARE_AT_RISK = 1, 0
     Experiment.resume(folder).run(Announce())

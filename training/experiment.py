@@ -11,11 +11,11 @@ from ..agents.run_folders import RUNS, RunFolder, newest_training
 from ..games.arrays import State
 from ..games.errors import InputError
 from .config import Config
+from .config.stored import VERSIONS_FILE, resumed_settings, write_settings, write_versions
 from .curves import METRICS_FILE
 from .hooks import AnyHook
 from .interrupts import Interrupts
 from .run_names import claim_folder
-from .stored_settings import VERSIONS_FILE, resumed_settings, write_settings, write_versions
 
 if TYPE_CHECKING:
     from .trainer import Trained

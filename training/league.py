@@ -11,14 +11,14 @@ from ..agents.manager import MultiAgentManager, Team
 from ..agents.weights import weights_of
 from ..games.arrays import State
 from ..games.errors import InputError
-from .best_weights import as_they_were
+from .config.tree import LeagueSettings
 from .context import Context
-from .entrants import Entrant
-from .evaluation import evaluate
 from .hooks import BatchHook
-from .league_settings import LeagueSettings
+from .hooks.best_weights import as_they_were
+from .matches.entrants import Entrant
+from .matches.evaluation import evaluate
+from .matches.ratings import fit_ratings
 from .providers import EpisodeParameters, Provider, RandomProvider
-from .ratings import fit_ratings
 from .records import PlayedStep
 
 GROWTH = 1.5  # of the steps from one snapshot to the next, so that the pool spans most of a run

@@ -12,9 +12,9 @@ from ..games.env import Env
 from ..games.errors import InputError
 from ..games.game import Rules
 from ..games.random_play import sample
-from .best_weights import clearly_better
 from .config import Config, build_manager, build_provider
 from .context import Context
+from .hooks.best_weights import clearly_better
 from .loop import run
 from .stops import StopCondition
 

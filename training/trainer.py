@@ -14,23 +14,23 @@ from ..games.env import Env
 from ..games.errors import InputError
 from ..games.outside import OutsideGame
 from ..games.random_play import sample
-from .actors import Actors
 from .arena import Arena
-from .best_weights import KeepBest, as_they_were
-from .checkpoint_hook import SaveCheckpoints
 from .config import Config, as_yaml, build_env, build_manager, build_provider, build_stop
+from .config.stored import write_settings
 from .context import Context, Counters
-from .debug_checks import DebugChecks
 from .hooks import AnyHook
+from .hooks.best_weights import KeepBest, as_they_were
+from .hooks.checkpoints import SaveCheckpoints
+from .hooks.debug_checks import DebugChecks
+from .hooks.logs import LogCurves
 from .interrupts import Interrupts
 from .league import League
-from .logs import LogCurves
 from .loop import run
-from .platforms import workers_for
 from .providers import CombinedProvider
 from .rehearsal import rehearse, tuned_process
-from .stored_settings import write_settings
-from .workers import Crew
+from .scaling.actors import Actors
+from .scaling.platforms import workers_for
+from .scaling.workers import Crew
 
 SECONDS_A_CONTEST = 15  # of training, at least, so that a short run spends little on contests
 SLOW_STEP, SECONDS_A_WORKER = 1e-4, 0.002  # a move, and a worker's share of a step, worth a message

@@ -19,8 +19,8 @@ from run_helpers import weights
 
 from sparring.agents.run_folders import RunFolder
 from sparring.cli.main import main
-from sparring.training import ray_cluster
 from sparring.training.curves import read_points
+from sparring.training.scaling import ray_cluster
 
 TESTS = Path(__file__).parents[1]
 COMMAND = "import sys; from sparring.cli.main import main; sys.exit(main())"

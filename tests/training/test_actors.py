@@ -21,8 +21,8 @@ from sparring.training import (
     StopAfterNSteps,
     run,
 )
-from sparring.training.actors import Actors
-from sparring.training.workers import Crew, WorkerDiedError, Workers
+from sparring.training.scaling.actors import Actors
+from sparring.training.scaling.workers import Crew, WorkerDiedError, Workers
 
 
 class Pretend(Workers):

@@ -3,7 +3,7 @@ import pytest
 from sparring.agents import DQNAgent, MultiAgentManager, load
 from sparring.games import make
 from sparring.training import StopAfterNSteps, run
-from sparring.training.best_weights import KeepBest, clearly_better
+from sparring.training.hooks.best_weights import KeepBest, clearly_better
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,8 @@ from sparring.agents.settings import DQNSettings
 from sparring.cli.main import main
 from sparring.games import make
 from sparring.games.errors import InputError
-from sparring.training import config as config_module
-from sparring.training.config import as_yaml, resolve, resolve_game
-from sparring.training.config_keys import all_keys
+from sparring.training.config import as_yaml, resolve, resolve_game, resolving
+from sparring.training.config.keys import all_keys
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -64,7 +63,7 @@ def test_the_preset_sees_the_final_game_and_limits_but_lies_under_them(saved, mo
         agent = DQNSettings().updated({"discount": 0.5, "learning_rate": 0.5})
         return Preset(agent, batch=round(budget) + game.rows, share_network=False)
 
-    monkeypatch.setattr(config_module, "preset", preset)
+    monkeypatch.setattr(resolving, "preset", preset)
     file = saved("agent.discount = 0.25\nlimits.seconds = 1\n")
     found = with_set("game.rows=5", files=[file], options={"seconds": 200, "threads": 1})
     assert (found.batch, found.sharing) == (205, "none")

@@ -14,9 +14,9 @@ from sparring.training.config import (
     build_stop,
     resolve,
 )
-from sparring.training.config_checks import metric_names
+from sparring.training.config.checks import metric_names
 from sparring.training.experiment import Experiment
-from sparring.training.logs import log_hooks
+from sparring.training.hooks.logs import log_hooks
 
 SMALL = ["batch=32", "limits.steps=1500", "agent={warm_up: 50, buffer_size: 2000, batch_size: 32}"]
 

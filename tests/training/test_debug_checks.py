@@ -4,7 +4,7 @@ import pytest
 from sparring.agents import MultiAgentManager, RandomAgent
 from sparring.games import make
 from sparring.training import StopAfterNEpisodes, run
-from sparring.training.debug_checks import DebugChecks
+from sparring.training.hooks.debug_checks import DebugChecks
 
 
 def play(env):

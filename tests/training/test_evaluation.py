@@ -16,7 +16,7 @@ from sparring.training import (
     round_robin,
     run,
 )
-from sparring.training.workers import WorkerError
+from sparring.training.scaling.workers import WorkerError
 
 CONNECT4, TICTACTOE = make_game("connect4"), make_game("tictactoe")
 
@@ -63,7 +63,7 @@ def test_trained_agents_and_the_users_own_play_the_same_games_on_workers(tmp_pat
 
 
 def test_a_worker_that_dies_is_an_error_and_leaves_no_log(tmp_path, monkeypatch):
-    monkeypatch.setattr("sparring.training.workers.ATTEMPTS", 1)
+    monkeypatch.setattr("sparring.training.scaling.workers.ATTEMPTS", 1)
     with pytest.raises(WorkerError, match="exit code 3"):
         evaluate(Dies(CONNECT4), "random", episodes=4, workers=2, log=tmp_path / "log")
     assert not list(tmp_path.iterdir())

@@ -132,7 +132,7 @@ def test_hooks_and_the_rehearsal_leave_the_weights_alone(tmp_path, whole):
     ("setting", "count"), [("keep=2", 2), ("keep=5", 5), ("periodic=false", 1)]
 )
 def test_how_many_checkpoints_are_kept(tmp_path, monkeypatch, setting, count):
-    monkeypatch.setattr("sparring.training.checkpoint_hook.SHARE_SAVING", float("inf"))
+    monkeypatch.setattr("sparring.training.hooks.checkpoints.SHARE_SAVING", float("inf"))
     config = tiny("limits.steps=400", "checkpoints.seconds=1e-9", f"checkpoints.{setting}")
     Experiment(config, tmp_path).run()
     assert len(list((tmp_path / "checkpoints").iterdir())) == count

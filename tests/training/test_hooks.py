@@ -23,7 +23,7 @@ from sparring.training import (
     play_episodes,
     run,
 )
-from sparring.training.hooks import STAGES
+from sparring.training.hooks.base import STAGES
 
 # Seat 0 moves twice, and then seat 1 ends the game.
 THREE_MOVES = GraphGame({"a": (0, ("b", 1, 0)), "b": (0, None, ("c",)), "c": (1, (END, -3, 2))})

@@ -11,10 +11,10 @@ from sparring.games import make
 from sparring.games.errors import InputError
 from sparring.games.positions_sets import ready_positions
 from sparring.training import DoEveryNSteps, StopAfterNEpisodes, StopAfterNSteps, run
+from sparring.training.config.tree import LogSettings
 from sparring.training.curves import AXES
 from sparring.training.grading import grade
-from sparring.training.log_settings import LogSettings
-from sparring.training.logs import log_hooks
+from sparring.training.hooks.logs import log_hooks
 from sparring.training.stops import StopAtTarget, StopOnPlateau
 
 QUICK = {"every": 100, "evaluate_every": 400, "episodes": 4, "grade": False}

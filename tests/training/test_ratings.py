@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sparring.training.intervals import wilson
-from sparring.training.ratings import fit_ratings
+from sparring.training.matches.ratings import fit_ratings
 
 
 def test_three_wins_in_four_are_191_points():

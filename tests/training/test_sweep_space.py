@@ -3,7 +3,7 @@ from statistics import median
 import pytest
 
 from sparring.games import InputError
-from sparring.training.sweep_space import points
+from sparring.training.sweeps.space import points
 
 
 def test_a_grid_has_every_combination_and_keeps_lists_whole():

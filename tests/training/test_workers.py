@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from sparring.games import InputError
-from sparring.training.workers import WorkerError, local_workers
+from sparring.training.scaling.workers import WorkerError, local_workers
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +40,7 @@ def test_results_come_in_order_from_separate_light_processes():
     ],
 )
 def test_a_failure_is_reported_while_another_is_still_busy(fault, error, message, monkeypatch):
-    monkeypatch.setattr("sparring.training.workers.ATTEMPTS", 1)
+    monkeypatch.setattr("sparring.training.scaling.workers.ATTEMPTS", 1)
     with pytest.raises(error, match=message):
         list(local_workers(2).map(lambda task, _: fault() if task else time.sleep(600), range(2)))
 
@@ -66,7 +66,7 @@ def test_work_that_cannot_be_sent_is_refused():
 
 SCRIPT = """
 import os, time
-from sparring.training.workers import local_workers
+from sparring.training.scaling.workers import local_workers
 
 def job(task, worker):
     print(os.getpid(), flush=True)

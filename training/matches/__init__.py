@@ -1,0 +1,1 @@
+"""Games between fixed agents: evaluations and tournaments, and what their results say."""

@@ -1,0 +1,1 @@
+"""More processes and machines: workers, local or on Ray, and self-play on them."""
