@@ -45,7 +45,7 @@ class MultiAgentManager:
         manager._train, manager._explore = False, explore
         return manager
 
-    def as_agent(self) -> Agent:
+    def as_agent(self) -> "Team":
         """One agent that plays every seat as this manager would."""
         return Team(self.agents)
 

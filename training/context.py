@@ -1,7 +1,9 @@
 """What hooks and stop conditions can see of a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from time import perf_counter
 
 from ..agents.manager import MultiAgentManager
 from ..games.arrays import State
@@ -28,6 +30,8 @@ class Context:
     measured_at: dict[str, int] = field(default_factory=dict)
     to_log: dict[str, float] = field(default_factory=dict)  # what a hook wants among the curves
     gauges: dict[str, float] = field(default_factory=dict)  # written at every point of them
+    # By job, the seconds that the run's ending will take. A time limit keeps them free.
+    ending: dict[str, float] = field(default_factory=dict)
     worker: int = 0
     seat: int | None = None  # set for the hooks of a `MultiAgentHook`
     state_requests: list[Callable[[State], None]] = field(default_factory=list, repr=False)
@@ -35,3 +39,10 @@ class Context:
     def request_state(self, receive: Callable[[State], None]) -> None:
         """Once every hook has seen this step, call `receive` with what `run(resume=)` takes."""
         self.state_requests.append(receive)
+
+    @contextmanager
+    def also_at_the_end(self, job: str) -> Iterator[None]:
+        """Times work that a hook will do once more when the run stops."""
+        began = perf_counter()
+        yield
+        self.ending[job] = max(self.ending.get(job, 0.0), perf_counter() - began)

@@ -114,6 +114,7 @@ class _Run:
             self.hand_out_state()
 
         hooks.call("post_experiment")
+        counters.seconds = time.perf_counter() - began
         self.hand_out_state()
 
     def restart_lost(self) -> None:
