@@ -6,7 +6,7 @@ from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from sparring.training.config_keys import Key, all_keys, bare, fields_of
+from sparring.training.config.keys import Key, all_keys, bare, fields_of
 
 PAGE = Path(__file__).with_name("settings.md")
 MARK = "<!-- The rest is written by `python docs/settings_reference.py`. -->\n"
