@@ -64,11 +64,12 @@ class PlainNetwork(nn.Module):
 
     def __init__(self, inputs: int, actions: int, hidden: Sequence[int]) -> None:
         super().__init__()
-        self.trunk = Trunk(inputs, hidden, 1 + actions, residual=False)
+        self.outputs = [1, actions]
+        self.trunk = Trunk(inputs, hidden, sum(self.outputs), residual=False)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = self.trunk(observations.flatten(1))
-        return outputs[:, :1], outputs[:, 1:]
+        value, advantages = self.trunk(observations.flatten(1)).split(self.outputs, 1)
+        return value, advantages
 
 
 class BoardNetwork(nn.Module):

@@ -9,7 +9,6 @@ from torch.optim.adamw import adamw
 
 from ..games.arrays import Array, Bools, Floats, Ints, State
 from .networks import QNetwork
-from .torch_seeds import seeded
 
 
 class Update(NamedTuple):
@@ -29,6 +28,7 @@ class Descent:
         self, network: QNetwork, loss: Callable[[Tensor, Tensor], Tensor], weight_decay: float
     ) -> None:
         self.network, self._loss, self._weight_decay = network, loss, weight_decay
+        self._parameters = dict(network.named_parameters())
         self._moments: dict[str, list[Tensor]] = {}  # by parameter: two averages and a step count
 
     def step(self, update: Update) -> dict[str, Tensor]:
@@ -37,19 +37,16 @@ class Descent:
         They stay on the device, so that the next update needn't wait for this one.
         """
         observations, masks, targets, weights = map(self.network.tensor, update[:4])
-        with seeded(update.seed):
-            self.network.train()
-            try:
-                values = torch.where(masks, self.network(observations, masks, rough=True), 0)
-            finally:
-                self.network.eval()
+        with self.network.learning(update.seed):
+            values = self.network(observations, masks, rough=True)
         mean_value = (values.detach() * weights).sum() / weights.sum()
         if return_scale := self.network.return_scale:
             known = weights > 0
             scale = return_scale.after(targets[known], values.detach()[known])
             values, targets = values / scale.unit, targets / scale.unit
         loss = (self._loss(values, targets) * weights).sum() / len(values)
-        self.network.zero_grad()
+        for parameter in self._parameters.values():
+            parameter.grad = None
         loss.backward()
         self._apply_gradients(update.rate, skip=~loss.isfinite())
         if return_scale:
@@ -70,7 +67,7 @@ class Descent:
     @torch.no_grad()
     def _apply_gradients(self, rate: float, *, skip: Tensor) -> None:
         """AdamW as a function, since its class takes seconds to import torch's compiler."""
-        moving = {name: it for name, it in self.network.named_parameters() if it.grad is not None}
+        moving = {name: it for name, it in self._parameters.items() if it.grad is not None}
         for name in moving.keys() - self._moments.keys():
             zeros = torch.zeros_like(moving[name])
             self._moments[name] = [zeros, zeros.clone(), torch.zeros((), device=zeros.device)]

@@ -157,14 +157,14 @@ class DQNAgent(LearningAgent):
         return ReplayBuffer(self.game, size, seat=self.seat, extra=extra)
 
     def _new_learner(self, module: nn.Module | None, device: str, background: bool) -> Learner:
-        settings, built_in = self.settings.network, module is None
+        settings = self.settings.network
         with seeded(self.seed):
             network = QNetwork(
                 self.game,
                 build_network(self.game, settings, self.seat) if module is None else module,
                 seat=self.seat,
-                bounded=built_in and self.game.traits.unit_returns,
-                mixed_precision=built_in and settings.mixed_precision,
+                built_in=module is None,
+                mixed_precision=settings.mixed_precision,
             )
         place(network, device, self.settings.batch_size)
         return Learner(network, self.settings, seed=self.seed, background=background)

@@ -1,8 +1,9 @@
 """Masked, dueling Q values from a torch module: a built-in one or your own."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -13,17 +14,21 @@ from ..games.errors import InputError
 from ..games.game import Game
 from .architectures import NormalisedNetwork
 from .normalising import ReturnScale
+from .torch_seeds import seeded
+from .unrolling import Unrolled
 
 LARGEST_BATCH = 1024  # positions in one pass; more would only spill out of the cache
 LARGEST_GPU_BATCH = 32_768
 SMALLEST_HALVED = 256  # fewer positions than this are quicker in float32
 BATCH_STEP = 64  # torch compiles a bfloat16 product anew for each size, so sizes are rounded up
+# Up to so many positions, and products of them and weights, the unrolled network beats torch.
+MOST_UNROLLED, MOST_UNROLLED_PRODUCTS = 16, 8_000_000
 
 
 def dueling(value: Tensor, advantages: Tensor, masks: Tensor) -> Tensor:
     """Q `[N, actions]` from a value `[N, 1]` and advantages, centred over the legal actions."""
     advantages = torch.where(masks, advantages, 0)
-    return value + advantages - advantages.sum(1, keepdim=True) / masks.sum(1, keepdim=True)
+    return advantages + (value - advantages.sum(1, keepdim=True) / masks.sum(1, keepdim=True))
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -36,7 +41,8 @@ class QNetwork(nn.Module):
     """Q values from any module that takes float observations `[N, *shape]`.
 
     The module returns Q values `[N, actions]`, or a value `[N, 1]` and advantages `[N, actions]`
-    for a dueling network. `bounded` squashes them to between -1 and 1. With `mixed_precision`,
+    for a dueling network. A `built_in` one is known to have no randomness and no hooks, and its
+    values are squashed to between -1 and 1 if the game's returns are. With `mixed_precision`,
     calls marked `rough` compute in bfloat16 on hardware that has instructions for it.
     """
 
@@ -46,21 +52,23 @@ class QNetwork(nn.Module):
         module: nn.Module,
         *,
         seat: int = 0,
-        bounded: bool,
+        built_in: bool,
         mixed_precision: bool = False,
     ) -> None:
         super().__init__()
-        self.game, self.module, self.bounded = game, module, bounded
+        self.game, self.module, self.built_in = game, module, built_in
+        self.bounded = built_in and game.traits.unit_returns
         self.observation_shape, self.actions = game.observation_shape(seat), game.action_count(seat)
+        self._normalised = isinstance(module, NormalisedNetwork)
         # bfloat16 would round observations and returns before they are brought to scale.
-        self.mixed_precision = mixed_precision and not isinstance(module, NormalisedNetwork)
+        self.mixed_precision = mixed_precision and built_in and not self._normalised
         self.eval()
         self.move_to("cpu")
         self._check_sizes()
 
     @property
     def return_scale(self) -> ReturnScale | None:
-        return self.module.returns if isinstance(self.module, NormalisedNetwork) else None
+        return cast(NormalisedNetwork, self.module).returns if self._normalised else None
 
     @property
     def unit(self) -> float:
@@ -68,30 +76,37 @@ class QNetwork(nn.Module):
         return scale.unit.item() if (scale := self.return_scale) else 1.0
 
     def forward(self, observations: Tensor, masks: Tensor, *, rough: bool = False) -> Tensor:
-        """Q `[N, actions]`. The entries of illegal actions mean nothing."""
-        halved = rough and self._halves(len(observations))
+        """Q `[N, actions]`. The module's outputs for illegal actions influence nothing."""
+        halved = rough and self._halves(observations.shape[0])
         with torch.autocast(self.device.type, torch.bfloat16) if halved else nullcontext():
             outputs = self.module(observations.bfloat16() if halved else observations.float())
         if isinstance(outputs, Tensor):
-            values = outputs.float()
+            values = torch.where(masks, outputs.float(), 0)
         else:
             values = dueling(outputs[0].float(), outputs[1].float(), masks)
         return values.tanh() if self.bounded else values
 
-    @torch.inference_mode()
     def values(self, states: Array, masks: Bools, *, rough: bool = False) -> Floats:
         """Q `[N, actions]` for the seat to move, with -inf for illegal actions."""
-        count = len(masks)
-        padding = -count % BATCH_STEP if rough and self._halves(count) else 0
-        every_row = np.arange(count + padding).clip(max=count - 1)
-        values = np.empty(masks.shape, np.float32)
-        at_once = LARGEST_BATCH if self.device.type == "cpu" else LARGEST_GPU_BATCH
-        for start in range(0, count, at_once):
-            rows = every_row[start : start + at_once]
-            observations = self.tensor(self.game.observe(states[rows]))
-            values[rows] = self(observations, self.tensor(masks[rows]), rough=rough).cpu().numpy()
+        if 0 < len(masks) <= self._most_unrolled and (unrolled := self._unrolled_now()):
+            values = unrolled(self.game.observe(states), masks)
+        else:
+            values = self._values_by_torch(states, masks, rough)
         values[~masks] = -np.inf
         return values
+
+    @contextmanager
+    def learning(self, seed: int) -> Iterator[None]:
+        """Training mode, with `seed` for layers such as dropout."""
+        if self.built_in and not self._normalised:  # neither matters to it, and both take time
+            yield
+            return
+        with seeded(seed):
+            self.train()
+            try:
+                yield
+            finally:
+                self.eval()
 
     def copy(self) -> Self:
         """A network of its own with the same weights, for the same game."""
@@ -103,12 +118,18 @@ class QNetwork(nn.Module):
 
     def tensor(self, array: Array) -> Tensor:
         """`array` on this network's device."""
-        return torch.from_numpy(np.ascontiguousarray(array)).to(self.device, non_blocking=True)
+        tensor = torch.from_numpy(np.ascontiguousarray(array))
+        return tensor if self._on_cpu else tensor.to(self.device, non_blocking=True)
 
     def move_to(self, device: str | torch.device) -> None:
         self.to(device)
         self.device = torch.device(device)
+        self._on_cpu = self.device.type == "cpu"
         self._can_halve = self.mixed_precision and _has_bfloat16(self.device)
+        self._most_unrolled, self._unrolled = 0, cast(Unrolled | None, None)
+        if self.built_in and self._on_cpu:
+            weights = sum(each.numel() for each in self.parameters())
+            self._most_unrolled = min(MOST_UNROLLED, MOST_UNROLLED_PRODUCTS // weights)
 
     def get_state(self) -> State:
         return {name: tensor.cpu().numpy() for name, tensor in self.module.state_dict().items()}
@@ -119,6 +140,32 @@ class QNetwork(nn.Module):
             if name not in state or own.get(name) != state[name].shape:
                 raise InputError(f"The stored weights don't fit this network, at {name!r}.")
         self.module.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has other weights, so it unrolls for itself."""
+        return vars(self) | {"_unrolled": None}
+
+    def _unrolled_now(self) -> Unrolled | None:
+        if self._unrolled is None or self._unrolled.stale:
+            try:
+                self._unrolled = Unrolled(self, self.observation_shape, [self.actions])
+            except NotImplementedError:
+                self._most_unrolled, self._unrolled = 0, None
+        return self._unrolled
+
+    @torch.inference_mode()
+    def _values_by_torch(self, states: Array, masks: Bools, rough: bool) -> Floats:
+        count = len(masks)
+        if rough and self._halves(count):
+            rows = np.arange(count + -count % BATCH_STEP).clip(max=count - 1)
+            states, masks = states[rows], masks[rows]
+        values = np.empty(masks.shape, np.float32)
+        at_once = LARGEST_BATCH if self._on_cpu else LARGEST_GPU_BATCH
+        for start in range(0, count, at_once):
+            part = slice(start, start + at_once)
+            inputs = self.tensor(self.game.observe(states[part])), self.tensor(masks[part].copy())
+            values[part] = self.forward(*inputs, rough=rough).cpu().numpy()
+        return values[:count]
 
     def _halves(self, batch: int) -> bool:
         return self._can_halve and batch >= SMALLEST_HALVED
