@@ -9,14 +9,17 @@ import numpy as np
 
 from ..games.arrays import Array, Bools, Floats, Ints, Keys, State
 from ..games.env import Env
-from ..games.errors import InputError, whole_number
+from ..games.errors import InputError, check_type, whole_number
 from ..games.game import Game, Rules
+from ..games.jit import guarded
 from ..games.keys import episode_keys
 from ..games.outside import OutsideGame
 from .observations import fitting_seats, read_observations, stack_one
 
 if TYPE_CHECKING:
     from .trajectories import Trajectories
+
+FLAG = int | np.bool_  # what may stand for True or False; text such as "no" would count as True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,9 +86,10 @@ class Agent(ABC):
         the observations nor the agent tell whose they are. An outside game gets its own actions,
         which may not count from 0.
         """
+        check_type("explore", explore, FLAG, "True or False")
         game = self.game.twin or self.game
         seat = self._seat_of(observations) if seat is None else seat
-        seat = whole_number("seat", seat, 0, game.seats[-1])
+        seat = whole_number("seat", seat, 0, game.traits.players - 1)
         states, masks, seats = read_observations(game, observations, seat)
         # A stream of its own, so that a question never moves a run's randomness.
         asked, self._questions = self._questions, self._questions + len(masks)
@@ -97,18 +101,18 @@ class Agent(ABC):
         self, states: Array, masks: Bools, seats: Ints, keys: Keys, *, explore: bool = False
     ) -> Ints:
         """Actions `[N]` for positions outside a run, whichever seats are to move in them."""
-        actions = np.full(len(masks), masks.shape[1] - 1)
+        actions = np.empty(len(masks), np.int64)
+        actions.fill(masks.shape[1] - 1)
         for seat in self.game.seats:
-            rows = np.flatnonzero((seats == seat) & ~masks[:, -1])
-            if len(rows):
+            if len(rows := _turns_of(seat, seats, masks)):
                 turns = Turns(
                     seat=seat,
-                    states=states[rows],
-                    masks=masks[rows],
+                    states=states.take(rows, 0),
+                    masks=masks.take(rows, 0),
                     keys=keys[rows],
                     explore=explore,
                 )
-                actions[rows] = self.act(turns).actions
+                actions[rows] = ask(self, turns).actions
         return actions
 
     def get_state(self) -> State:
@@ -131,6 +135,30 @@ class Agent(ABC):
                 "with seat= here or in `load`."
             )
         return seats[0]
+
+
+def ask(agent: Agent, turns: Turns) -> Choices:
+    """`agent.act(turns)`, checked, since the agent may be the user's own."""
+    choices, name = agent.act(turns), type(agent).__name__
+    if not isinstance(choices, Choices):
+        raise InputError(f"{name}.act must return Choices(actions).")
+    actions = np.asarray(choices.actions)
+    if actions.shape != (len(turns),) or actions.dtype.kind not in "iu":
+        raise InputError(
+            f"{name} must return {len(turns)} whole-number actions, "
+            f"not {actions.dtype} of shape {actions.shape}."
+        )
+    for part, shape in (choices.values, turns.masks.shape), (choices.weights, actions.shape):
+        if part is not None and np.shape(part) != shape:
+            raise InputError(
+                f"{name} gave values or weights of shape {np.shape(part)}, not {shape}."
+            )
+    return choices
+
+
+@guarded
+def _turns_of(seat: int, seats: Ints, masks: Bools) -> Ints:
+    return np.array([row for row in range(len(masks)) if seats[row] == seat and not masks[row, -1]])
 
 
 class LearningAgent(Agent):

@@ -1,6 +1,6 @@
 """The multi-agent manager: routes each turn to its agent, and finished games to the learners."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from ..games.arrays import Ints, State
 from ..games.env import Env
 from ..games.errors import InputError, unknown, whole_number
 from ..games.game import Outcome
-from .agent import Agent, Choices, LearningAgent, Turns
+from .agent import Agent, Choices, LearningAgent, Turns, ask
 from .trajectories import Recorder
 
 FREE_MOVE = -1
@@ -53,7 +53,8 @@ class MultiAgentManager:
         """Get ready for a run on `env`."""
         self._check_fit(env)
         self._learners = {self.pool.index(agent): agent for agent in self.learners}
-        self._usual_lineup = np.array([self.pool.index(agent) for agent in self.agents])
+        self._usual_lineup = [self.pool.index(agent) for agent in self.agents]
+        self._noops = np.tile([env.game.noop(seat) for seat in env.seats], (env.batch, 1))
         self._lineup = np.tile(self._usual_lineup, (env.batch, 1))
         self._epsilon = np.full(self._lineup.shape, np.nan, np.float32)
         self._openings = np.full((env.batch, 0), FREE_MOVE)
@@ -95,16 +96,14 @@ class MultiAgentManager:
 
     def act(self, env: Env) -> Ints:
         """Actions `[N, seats]`, with NoOp for every seat that waits."""
-        actions = np.empty(self._lineup.shape, np.int64)
-        actions[:] = [env.game.noop(seat) for seat in env.seats]
-        choosing = env.acting()
+        actions, choosing = self._noops.copy(), env.acting()
         if self._openings.size:
             games, forced = self._forced_moves(env)
             actions[games] = np.where(choosing[games], forced[:, None], actions[games])
             choosing[games] = False
         for seat in env.seats:
-            for place, games in self._by_agent(np.flatnonzero(choosing[:, seat]), seat):
-                actions[games, seat] = self._ask(place, env, seat, games)
+            for place, games in self._by_agent(choosing[:, seat].nonzero()[0], seat):
+                actions[:, seat][games] = self._ask(place, env, seat, games)
         return actions
 
     def learn(self, env: Env, outcome: Outcome, progress: float) -> None:
@@ -162,33 +161,28 @@ class MultiAgentManager:
         moves = self._openings[games, env.moves[games]]
         return games[moves != FREE_MOVE], moves[moves != FREE_MOVE]
 
-    def _by_agent(self, games: Ints, seat: int) -> Iterator[tuple[int, Ints]]:
+    def _by_agent(self, games: Ints, seat: int) -> list[tuple[int, Ints]]:
+        if not len(games):
+            return []
+        if not self.guests:
+            return [(self._usual_lineup[seat], games)]
         places = self._lineup[games, seat]
-        for place in np.bincount(places).nonzero()[0].tolist():
-            yield place, games[places == place]
+        return [(place, games[places == place]) for place in np.unique(places).tolist()]
 
     def _ask(self, place: int, env: Env, seat: int, games: Ints) -> Ints:
         learning = place in self._learners
         turns = Turns(
             seat=seat,
-            states=env.states(seat)[games],
-            masks=env.rule_masks(seat)[games],
+            states=env.states(seat).take(games, 0),
+            masks=env.rule_masks(seat).take(games, 0),
             keys=env.keys()[games],
             explore=learning or self._explore,
             learning=learning,
             episode_keys=env.episode_keys[games],
             moves=env.moves[games],
-            epsilon=self._epsilon[games, seat],
+            epsilon=self._epsilon[:, seat][games],
         )
-        choices = self.pool[place].act(turns)
-        if not isinstance(choices, Choices):
-            raise InputError(f"{type(self.pool[place]).__name__}.act must return Choices(actions).")
-        actions, values = np.asarray(choices.actions), choices.values
-        if actions.shape != games.shape or actions.dtype.kind not in "iu":
-            raise InputError(
-                f"{type(self.pool[place]).__name__} must return {len(games)} whole-number actions, "
-                f"not {actions.dtype} of shape {actions.shape}."
-            )
+        actions, values, weights = ask(self.pool[place], turns)
         if learning:
             self._moves[place] += len(games)
         if self._recorder:
@@ -200,7 +194,7 @@ class MultiAgentManager:
                 masks=turns.masks,
                 actions=actions,
                 values=values if learning else None,
-                weights=choices.weights,
+                weights=weights,
             )
         return actions
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..games.arrays import Array, Bools, Ints
 from ..games.errors import InputError
 from ..games.game import Game, Rules
+from ..games.jit import guarded, kernel
 from ..games.outside import OutsideGame
 from ..games.spaces import MASK, unwrapped
 
@@ -25,7 +26,7 @@ def read_observations(game: Game, observations: Any, seat: int = 0) -> tuple[Arr
     game = game.twin or game
     if isinstance(game, OutsideGame):
         return _read_outside(game, _each(observations), seat)
-    boards, given_masks = _split(observations)
+    boards, given = _split(observations)
     shape = game.observation_shape(seat)
     if boards.shape == (0,):
         boards = boards.reshape(0, *shape)
@@ -33,24 +34,22 @@ def read_observations(game: Game, observations: Any, seat: int = 0) -> tuple[Arr
         raise InputError(
             f"An observation of {game.name} has shape {shape}, not {boards.shape[1:]}."
         )
+    if given is None:
+        if not isinstance(game, Rules):
+            raise InputError(f"An observation of {game.name} needs its 'action_mask'.")
+        states = np.asarray(game.encode(boards), game.state_dtype)
+        return states, game.legal(states), game.mover(states)
 
-    masks = np.ones((len(boards), game.action_count(seat)), bool)
-    if given_masks is not None:
-        masks[:, :-1] = _real_moves(game, seat, given_masks, len(boards))
-    elif not isinstance(game, Rules):
-        raise InputError(f"An observation of {game.name} needs its 'action_mask'.")
-    moving = masks[:, :-1].any(axis=1)
-    states = np.zeros((len(boards), *game.state_shape), game.state_dtype)
-    states[moving] = game.encode(boards[moving])
-    seats = np.full(len(boards), seat)
-    if isinstance(game, Rules):
-        legal, seats = game.legal(states), game.mover(states)
-        masks &= legal
-        moving &= ~legal[:, -1]
-        if (moving > masks[:, :-1].any(axis=1)).any():
-            raise InputError("The mask allows only moves that the board has no room for.")
-    masks[:, -1] = ~moving
-    return states, masks, seats
+    masks = _read_masks(game, seat, given, len(boards))
+    if np.count_nonzero(waiting := masks[:, -1]):  # what such a seat sees may be no position
+        states = np.zeros((len(boards), *game.state_shape), game.state_dtype)
+        states[~waiting] = game.encode(boards[~waiting])
+    else:
+        states = np.asarray(game.encode(boards), game.state_dtype)
+    if not isinstance(game, Rules):
+        return states, masks, np.full(len(boards), seat)
+    _keep_legal(masks, game.legal(states))
+    return states, masks, game.mover(states)
 
 
 def fitting_seats(game: Game, observations: Any) -> list[int]:
@@ -68,17 +67,17 @@ def _read_outside(
 ) -> tuple[Array, Bools, Ints]:
     states = game.blank_rows(len(observations))[:, seat]
     masks = np.ones((len(observations), game.action_count(seat)), bool)
+    masks[:, -1] = False
     for observation, state, mask in zip(observations, states, masks, strict=True):
         game.layouts[seat].write(unwrapped(observation), state)
         if isinstance(observation, Mapping) and observation.get(MASK) is not None:
             given = _numbers(game.moves[seat].mask(observation[MASK]), "Masks")
-            mask[:-1] = _real_moves(game, seat, given[None], 1)
+            mask[:] = _read_masks(game, seat, given[None], 1)
         elif game.masked[seat]:
             raise InputError(
                 f"An observation of {game.name} needs its 'action_mask': "
                 "give {'observation': ..., 'action_mask': ...}."
             )
-    masks[:, -1] = ~masks[:, :-1].any(axis=1)
     return states, masks, np.full(len(states), seat)
 
 
@@ -125,7 +124,8 @@ def _numbers(values: Any, what: str) -> Array:
     return array
 
 
-def _real_moves(game: Game, seat: int, masks: Array, count: int) -> Bools:
+def _read_masks(game: Game, seat: int, masks: Array, count: int) -> Bools:
+    """With NoOp legal just where nothing else is, whether they came with its slot or not."""
     moves = game.noop(seat)
     if len(masks) != count:
         raise InputError(f"There are {count} observations but {len(masks)} masks.")
@@ -134,6 +134,30 @@ def _real_moves(game: Game, seat: int, masks: Array, count: int) -> Bools:
         raise InputError(
             f"A mask for {game.name} has {moves} entries, or {moves + 1} with NoOp, not {found}."
         )
-    if not ((masks == 0) | (masks == 1)).all():
-        raise InputError("A mask may hold only zeros and ones.")
-    return masks[:, :moves].astype(bool)
+    return _with_noop(masks.astype(np.float64), moves)
+
+
+@kernel
+def _with_noop(given: Array, moves: int) -> Bools:
+    masks = np.empty((len(given), moves + 1), np.bool_)
+    for row in range(len(given)):
+        masks[row, moves] = True
+        for action in range(given.shape[1]):
+            if given[row, action] != 0 and given[row, action] != 1:
+                raise InputError("A mask may hold only zeros and ones.")
+            if action < moves:
+                masks[row, action] = given[row, action] == 1
+                masks[row, moves] &= not masks[row, action]
+    return masks
+
+
+@guarded
+def _keep_legal(masks: Bools, legal: Bools) -> None:
+    """Leave in `masks` what the rules allow too. In a finished game, that is NoOp."""
+    for row in range(len(masks)):
+        masks[row, -1] = possible = masks[row, -1] or legal[row, -1]
+        for action in range(masks.shape[1] - 1):
+            masks[row, action] &= legal[row, action]
+            possible |= masks[row, action]
+        if not possible:
+            raise InputError("The mask allows only moves that the board has no room for.")

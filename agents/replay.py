@@ -1,15 +1,15 @@
 """The replay buffer: a ring of rows, allocated once."""
 
-import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 
 from ..games.arrays import Array, Bools, Floats, Ints, State
 from ..games.errors import InputError, whole_number
 from ..games.game import Game
+from ..games.jit import guarded
+from .memory import Layout, allocate
 
 
 class Transitions(NamedTuple):
@@ -39,27 +39,17 @@ class ReplayBuffer:
         self, game: Game, capacity: int, *, seat: int = 0, extra: Mapping[str, int] | None = None
     ) -> None:
         self.capacity = whole_number("capacity", capacity, 1)
-        layout: dict[str, tuple[tuple[int, ...], type[np.generic]]] = {
+        layout: Layout = {
             "states": (game.state_shape, game.state_dtype),
             "masks": ((game.action_count(seat),), np.bool_),
             "actions": ((), np.int64),
             "rewards": ((), np.float32),
             "terminal": ((), np.bool_),
             "last": ((), np.bool_),
+            **{name: ((width,), np.float32) for name, width in (extra or {}).items()},
         }
-        layout |= {name: ((width,), np.float32) for name, width in (extra or {}).items()}
-        row_bytes = sum(
-            math.prod(shape) * np.dtype(kind).itemsize for shape, kind in layout.values()
-        )
-        needed, memory = capacity * row_bytes * len(game.seats), psutil.virtual_memory().total
-        if needed > memory / 2:
-            raise InputError(
-                f"A buffer of {capacity:,} rows for each seat needs {needed / 1e9:,.1f} GB, which "
-                f"is more than half of this machine's {memory / 1e9:,.1f} GB."
-            )
-        self._columns = {
-            name: np.zeros((capacity, *shape), kind) for name, (shape, kind) in layout.items()
-        }
+        what = f"A buffer of {capacity:,} rows for each seat"
+        self._columns = allocate(what, self.capacity, layout, copies=len(game.seats))
         self._written = 0
         self.samplable = 0  # how many rows `draw` chooses among
 
@@ -90,7 +80,7 @@ class ReplayBuffer:
         if not self.samplable:
             raise InputError("The buffer has no transition to sample yet.")
         rows = self._propose(count, generator)
-        while len(again := np.flatnonzero(~self.has_target(rows))):
+        while len(again := (~self.has_target(rows)).nonzero()[0]):
             rows[again] = self._propose(len(again), generator)
         return rows
 
@@ -107,26 +97,20 @@ class ReplayBuffer:
 
     def transitions(self, rows: Ints, *, steps: int = 1, discount: float = 1.0) -> Transitions:
         """From each of `rows` to the position `steps` later, or to the end of its trajectory."""
-        rewards = np.zeros(len(rows), np.float32)
-        discounts = np.ones(len(rows), np.float32)
-        terminal = np.zeros(len(rows), bool)
-        ahead = rows
-        for _ in range(steps):
-            going = ~terminal & self.has_target(ahead)
-            rewards += going * discounts * self["rewards"][ahead]
-            discounts[going] *= discount
-            terminal |= going & self["terminal"][ahead]
-            ahead = (ahead + (going & ~terminal)) % self.capacity
-        ahead = np.where(terminal, rows, ahead)
+        states, masks, actions, *walked = (
+            self._columns[name]
+            for name in ("states", "masks", "actions", "rewards", "terminal", "last")
+        )
+        rewards, terminal, ahead, discounts = _walk(rows, steps, np.float32(discount), *walked)
         return Transitions(
-            states=self["states"][rows],
-            masks=self["masks"][rows],
-            actions=self["actions"][rows],
+            states=states.take(rows, 0),
+            masks=masks.take(rows, 0),
+            actions=actions[rows],
             rewards=rewards,
             terminal=terminal,
-            next_states=self["states"][ahead],
-            next_masks=self["masks"][ahead],
-            discounts=discounts * ~terminal,
+            next_states=states.take(ahead, 0),
+            next_masks=masks.take(ahead, 0),
+            discounts=discounts,
         )
 
     def get_state(self) -> State:
@@ -146,3 +130,23 @@ class ReplayBuffer:
 
     def _propose(self, count: int, generator: np.random.Generator) -> Ints:
         return generator.integers(len(self), size=count)
+
+
+@guarded
+def _walk(
+    rows: Ints, steps: int, discount: float, rewards: Floats, terminal: Bools, last: Bools
+) -> tuple[Floats, Bools, Ints, Floats]:
+    """From each of `rows`: the rewards, whether the game ends, the row reached and its discount."""
+    totals, discounts = np.zeros(len(rows), np.float32), np.ones(len(rows), np.float32)
+    ended, ahead = np.zeros(len(rows), np.bool_), rows.copy()
+    for walk in range(len(rows)):
+        for _ in range(steps):
+            row = ahead[walk]
+            if last[row] and not terminal[row]:
+                break
+            totals[walk] += discounts[walk] * rewards[row]
+            if terminal[row]:
+                ended[walk], ahead[walk], discounts[walk] = True, rows[walk], 0
+                break
+            ahead[walk], discounts[walk] = (row + 1) % len(last), discounts[walk] * discount
+    return totals, ended, ahead, discounts

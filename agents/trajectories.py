@@ -8,7 +8,9 @@ import numpy as np
 from ..games.arrays import Array, Bools, Floats, Ints, State
 from ..games.env import Env
 from ..games.game import Outcome, Rules
+from ..games.jit import guarded
 from ..games.keys import uniform
+from .memory import Layout, allocate
 
 NO_ROW = -1
 LONGEST_SEQUEL = 4  # moves for each seat, played on in a copy of a truncated game
@@ -57,18 +59,19 @@ class Recorder:
             longest = min(longest, game.longest_game)
         # Room for every seat to move once more, and then to add a final position.
         self._full, self._room = longest + 1, longest + 2 * seats
-        shape = (env.batch, self._room)
         actions = max(game.action_count(seat) for seat in env.seats)
-        self._columns: dict[str, Array] = {
-            "seats": np.zeros(shape, np.int64),
-            "agents": np.zeros(shape, np.int64),
-            "states": np.zeros((*shape, *game.state_shape), game.state_dtype),
-            "masks": np.zeros((*shape, actions), bool),
-            "actions": np.zeros(shape, np.int64),
-            "rewards": np.zeros(shape, np.float32),
-            "weights": np.zeros(shape, np.float32),
-            "values": np.zeros((*shape, actions), np.float32),
+        layout: Layout = {
+            "seats": ((), np.int64),
+            "agents": ((), np.int64),
+            "states": (game.state_shape, game.state_dtype),
+            "masks": ((actions,), np.bool_),
+            "actions": ((), np.int64),
+            "rewards": ((), np.float32),
+            "weights": ((), np.float32),
+            "values": ((actions,), np.float32),
         }
+        # A game's rows lie side by side, from `game * room` on.
+        self._columns = allocate(f"A batch of {env.batch:,} games", env.batch * self._room, layout)
         self._lengths = np.zeros(env.batch, np.int64)
         self._last_rows = np.full((env.batch, seats), NO_ROW)
         self._weighed: list[tuple[Ints, int, Floats]] = []  # this step's games, seat and weights
@@ -86,19 +89,15 @@ class Recorder:
         weights: Floats | None = None,
     ) -> None:
         """One seat's move in each of `games`."""
-        rows, columns, width = self._lengths[games], self._columns, masks.shape[1]
-        columns["seats"][games, rows] = seat
-        columns["agents"][games, rows] = agents
-        columns["states"][games, rows] = states
-        columns["masks"][games, rows, :width] = masks
-        if width < columns["masks"].shape[2]:
-            columns["masks"][games, rows, width:] = False
-        columns["actions"][games, rows] = actions
-        columns["rewards"][games, rows] = 0
-        columns["weights"][games, rows] = 1
-        columns["values"][games, rows, :width] = np.nan if values is None else values
-        self._last_rows[games, seat] = rows
-        self._lengths[games] += 1
+        columns, width = self._columns, masks.shape[1]
+        places = _new_rows(games, seat, self._lengths, self._last_rows, self._room)
+        columns["seats"][places], columns["agents"][places] = seat, agents
+        columns["states"][places], columns["actions"][places] = states, actions
+        columns["rewards"][places], columns["weights"][places] = 0, 1
+        columns["masks"][places, :width] = masks
+        if width < columns["masks"].shape[1]:
+            columns["masks"][places, width:] = False
+        columns["values"][places, :width] = np.nan if values is None else values
         if weights is not None:
             self._weighed.append((games, seat, weights))
 
@@ -107,7 +106,7 @@ class Recorder:
     ) -> Trajectories | None:
         """Credit a step's rewards, and hand over the games that are ready. `act` adds moves."""
         self._credit(outcome.rewards)
-        ready = np.flatnonzero(outcome.ended | (self._lengths >= self._full))
+        ready = (outcome.ended | (self._lengths >= self._full)).nonzero()[0]
         if not len(ready):
             return None
         terminated, ended = outcome.terminated, outcome.ended[ready]
@@ -124,25 +123,24 @@ class Recorder:
         self._lengths[games], self._last_rows[games] = 0, NO_ROW
 
     def get_state(self) -> State:
-        used = self._places(np.arange(len(self._lengths)))
+        _, used = self._places(np.arange(len(self._lengths)))
         columns = {name: column[used] for name, column in self._columns.items()}
         return columns | {"lengths": self._lengths, "last_rows": self._last_rows}
 
     def set_state(self, state: State) -> None:
         self._lengths[:], self._last_rows[:] = state["lengths"], state["last_rows"]
-        used = self._places(np.arange(len(self._lengths)))
+        _, used = self._places(np.arange(len(self._lengths)))
         for name, column in self._columns.items():
             column[used] = state[name]
 
     def _credit(self, rewards: Floats) -> None:
-        games, seats = np.nonzero((rewards != 0) & (self._last_rows != NO_ROW))
-        self._columns["rewards"][games, self._last_rows[games, seats]] += rewards[games, seats]
+        _add_rewards(self._columns["rewards"], self._last_rows, self._room, rewards)
         while self._weighed:
             games, seat, weights = self._weighed.pop()
             rows = self._last_rows[games]
             rows[:, seat] = NO_ROW
             each, others = np.nonzero(rows != NO_ROW)
-            self._columns["weights"][games[each], rows[each, others]] *= weights[each]
+            self._columns["weights"][games[each] * self._room + rows[each, others]] *= weights[each]
 
     def _play_on(
         self, env: Env, games: Ints, terminated: Bools, act: Callable[[Env], Ints]
@@ -181,13 +179,13 @@ class Recorder:
         chosen = truncated[uniform(env.keys()[truncated]) < STAND_IN_SHARE]
         for seat in env.seats:
             if len(games := chosen[waiting[chosen, seat]]):
-                masks = self._columns["masks"][games, self._last_rows[games, seat]]
+                masks = self._columns["masks"][games * self._room + self._last_rows[games, seat]]
                 add(games, seat, masks)
 
     def _hand_over(self, ready: Ints, terminated: Bools) -> Trajectories:
-        games, rows = self._places(ready)
-        columns = {name: column[games, rows] for name, column in self._columns.items()}
-        last = self._last_rows[games, columns["seats"]] == rows
+        games, places = self._places(ready)
+        columns = {name: column.take(places, 0) for name, column in self._columns.items()}
+        last = games * self._room + self._last_rows[games, columns["seats"]] == places
         self.clear(ready)
         return Trajectories(
             games=games, last=last, terminal=last & terminated[games, columns["seats"]], **columns
@@ -199,12 +197,31 @@ class Recorder:
         games = piece.games[kept]
         rows = np.arange(len(kept)) - np.searchsorted(games, games)
         for name, column in self._columns.items():
-            column[games, rows] = getattr(piece, name)[kept]
+            column[games * self._room + rows] = getattr(piece, name)[kept]
         self._last_rows[games, piece.seats[kept]] = rows
         np.add.at(self._lengths, games, 1)
 
     def _places(self, games: Ints) -> tuple[Ints, Ints]:
-        """The game and the row of each move that `games` hold."""
+        """The game of each move that `games` hold, and its place in the columns."""
         lengths = self._lengths[games]
-        firsts = np.repeat(np.cumsum(lengths) - lengths, lengths)
-        return np.repeat(games, lengths), np.arange(len(firsts)) - firsts
+        gaps = (games * self._room + lengths - lengths.cumsum()).repeat(lengths)
+        return games.repeat(lengths), np.arange(len(gaps)) + gaps
+
+
+@guarded
+def _new_rows(games: Ints, seat: int, lengths: Ints, last_rows: Ints, room: int) -> Ints:
+    """Give the seat one more row in each of `games`, and return their places in the columns."""
+    places = np.empty(len(games), np.int64)
+    for number, game in enumerate(games):
+        if lengths[game] >= room:
+            raise IndexError("A game has no room for another move.")
+        places[number], last_rows[game, seat] = game * room + lengths[game], lengths[game]
+        lengths[game] += 1
+    return places
+
+
+@guarded
+def _add_rewards(column: Floats, last_rows: Ints, room: int, rewards: Floats) -> None:
+    for game, seat in np.ndindex(last_rows.shape):
+        if rewards[game, seat] != 0 and last_rows[game, seat] != NO_ROW:
+            column[game * room + last_rows[game, seat]] += rewards[game, seat]

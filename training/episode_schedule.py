@@ -1,17 +1,33 @@
 """Which episode each game of the batch is playing, and how it has gone so far."""
 
+import sys
 from collections.abc import Sequence
 from time import perf_counter
 
 import numpy as np
 
-from ..games.arrays import Bools, Ints, State
+from ..games.arrays import Bools, Floats, Ints, State
+from ..games.errors import list_of, whole_number
 from ..games.game import Outcome
+from ..games.jit import guarded
 from ..games.keys import episode_keys
 from .arena import Arena
 from .context import Context
 from .providers import EpisodeParameters, Provider
-from .records import Episodes, Starts
+from .records import Episodes, PlayedStep, Starts, Step
+
+
+def episode_indexes(episodes: Sequence[int] | None) -> Sequence[int]:
+    """What `run` was given, checked. A range may be far too long to go through."""
+    if episodes is None:
+        return range(sys.maxsize)
+    if not isinstance(episodes, range):
+        episodes = ends = list_of("episodes", episodes, object, "an index")
+    else:
+        ends = [*episodes[:1], *episodes[-1:]]
+    for index in ends:
+        whole_number("An episode's index", index, 0, sys.maxsize - 1)
+    return episodes
 
 
 class EpisodeSchedule:
@@ -27,12 +43,19 @@ class EpisodeSchedule:
         self._began = np.full(context.env.batch, perf_counter())
         self._key_offset = context.manager.episodes_trained if context.manager.learners else 0
 
+    @property
+    def over(self) -> bool:
+        """Whether no game is being played."""
+        done = self._context.env.done
+        return bool(np.count_nonzero(done) == len(done))
+
     def start_episodes(self) -> Starts | None:
         """Start the next episodes in the games that are free."""
         env, manager, counters = self._context.env, self._context.manager, self._context.counters
-        games = np.flatnonzero(env.done)[: max(0, len(self._indexes) - counters.started)]
-        if not len(games):
+        free = env.done.nonzero()[0]
+        if not len(free) or counters.started >= len(self._indexes):
             return None
+        games = free[: len(self._indexes) - counters.started]
         index = np.array(self._indexes[counters.started : counters.started + len(games)])
         starts = self._start(games, index)
         counters.started += len(games)
@@ -59,13 +82,18 @@ class EpisodeSchedule:
         self._began[games] = perf_counter()
         return Starts(index=index, games=games)
 
+    def step(self, acting: Bools) -> Step:
+        return Step(episode=self.playing.copy(), acting=acting)
+
+    def played_step(self, acting: Bools, actions: Ints, outcome: Outcome) -> PlayedStep:
+        episode, rewards = self.playing.copy(), outcome.rewards
+        return PlayedStep(episode=episode, acting=acting, actions=actions, rewards=rewards)
+
     def count_step(self, acting: Bools, outcome: Outcome) -> Episodes | None:
         """Add a step to the counters, and return the episodes that it ended."""
-        self._moves += acting
-        self._returns += outcome.rewards
-        games = np.flatnonzero(outcome.ended)
-        self._context.counters.steps += int(np.count_nonzero(acting))
-        self._context.counters.episodes += len(games)
+        games, counters = outcome.ended.nonzero()[0], self._context.counters
+        counters.steps += _add_step(self._moves, self._returns, acting, outcome.rewards)
+        counters.episodes += len(games)
         if not len(games):
             return None
         episodes = Episodes(
@@ -98,3 +126,12 @@ class EpisodeSchedule:
 
 def _luck(episode: int, parameters: EpisodeParameters) -> int:
     return episode if parameters.same_luck_as is None else parameters.same_luck_as
+
+
+@guarded
+def _add_step(moves: Ints, returns: Floats, acting: Bools, rewards: Floats) -> int:
+    """Gives the number of real moves in it."""
+    for place in np.ndindex(moves.shape):
+        moves[place] += acting[place]
+        returns[place] += rewards[place]
+    return int(acting.sum())

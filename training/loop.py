@@ -1,22 +1,21 @@
 """The one run loop, for training and evaluation alike, at any batch size."""
 
-import sys
 import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from ..agents.agent import FLAG
 from ..agents.manager import MultiAgentManager
 from ..games.arrays import State
 from ..games.env import Env
-from ..games.errors import InputError
+from ..games.errors import InputError, check_type
 from .arena import Arena
 from .context import Context, Counters
-from .episode_schedule import EpisodeSchedule
+from .episode_schedule import EpisodeSchedule, episode_indexes
 from .hooks import AnyHook, Stages
 from .providers import Provider
-from .records import PlayedStep, Step
 from .stops import StopCondition
 
 # The runs that this one was called from, by way of their hooks.
@@ -49,6 +48,10 @@ def run(
                 f"run(manager, env, stop, *hooks) needs sparring's {kind.__name__} "
                 f"where it was given a {type(given).__name__}."
             )
+    check_type("provider", provider, Provider | None, "a Provider")
+    check_type("train", train, FLAG | None, "True or False")
+    check_type("explore", explore, FLAG, "True or False")
+    indexes = episode_indexes(episodes)[: stop.episode_limit]
     enclosing = _enclosing_runs.get()
     if train is None:
         train = not enclosing
@@ -60,33 +63,29 @@ def run(
         env = env.like()
     venue = arena(manager, env)
     context = Context(manager=manager, env=venue.env, gauges=venue.gauges, worker=worker)
-    indexes = (range(sys.maxsize) if episodes is None else episodes)[: stop.episode_limit]
+    schedule = EpisodeSchedule(context, venue, indexes, provider)
     token = _enclosing_runs.set((*enclosing, context))
     try:
-        _Run(context, venue, stop, Stages(hooks, context), indexes, provider).play(resume)
+        this_run = _Run(context, venue, schedule, stop, Stages(hooks, context))
+        if resume is not None:
+            this_run.set_state(resume)
+        this_run.play()
     finally:
         _enclosing_runs.reset(token)
     return context.counters
 
 
+@dataclass
 class _Run:
-    def __init__(
-        self,
-        context: Context,
-        arena: Arena,
-        stop: StopCondition,
-        hooks: Stages,
-        indexes: Sequence[int],
-        provider: Provider | None,
-    ) -> None:
-        self.context, self.arena, self.stop, self.hooks = context, arena, stop, hooks
-        self.schedule = EpisodeSchedule(context, arena, indexes, provider)
+    context: Context
+    arena: Arena
+    schedule: EpisodeSchedule
+    stop: StopCondition
+    hooks: Stages
 
-    def play(self, resume: State | None) -> None:
-        context, hooks, schedule = self.context, self.hooks, self.schedule
-        arena, env, counters = self.arena, context.env, context.counters
-        if resume is not None:
-            self.set_state(resume)
+    def play(self) -> None:
+        context, arena, schedule, hooks = self.context, self.arena, self.schedule, self.hooks
+        counters = context.counters
         hooks.call("pre_experiment")
         self.restart_lost()
         began = time.perf_counter() - counters.seconds
@@ -94,20 +93,20 @@ class _Run:
         while not self.stop.reached(context):
             if starts := schedule.start_episodes():
                 hooks.call("pre_episode", starts)
-            if env.done.all():
+            if schedule.over:
                 break
-            step = Step(episode=schedule.playing.copy(), acting=arena.acting())
-            hooks.call("pre_act", step)
+            acting = arena.acting()
+            if hooks.wants("pre_act"):
+                hooks.call("pre_act", schedule.step(acting))
 
             actions, outcome = arena.move()
-            finished = schedule.count_step(step.acting, outcome)
+            finished = schedule.count_step(acting, outcome)
             counters.progress = min(1.0, self.stop.progress(context))
             arena.learn(outcome, counters.progress)
 
             counters.seconds = time.perf_counter() - began
             if hooks.wants("post_act"):
-                played = PlayedStep(**vars(step), actions=actions, rewards=outcome.rewards)
-                hooks.call("post_act", played)
+                hooks.call("post_act", schedule.played_step(acting, actions, outcome))
             if finished:
                 hooks.call("post_episode", finished)
             self.restart_lost()
@@ -131,11 +130,18 @@ class _Run:
         return figures | self.arena.get_state() | parts
 
     def set_state(self, state: State) -> None:
-        vars(self.context.counters).update(state["counters"])
-        self.context.metrics.update(state["metrics"])
-        self.arena.set_state(state)
-        for name, part in self.parts().items():
-            part.set_state(state[name])
+        try:
+            vars(self.context.counters).update(state["counters"])
+            self.context.metrics.update(state["metrics"])
+            self.arena.set_state(state)
+            for name, part in self.parts().items():
+                part.set_state(state[name])
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(
+                f"The state to resume doesn't fit this run: {error!r:.100}."
+            ) from error
 
     def parts(self) -> dict[str, Any]:
         return {"schedule": self.schedule, "stop": self.stop, "hooks": self.hooks}
