@@ -1,10 +1,15 @@
 """The fast estimator: lambda-returns, worked out once when a game ends, with no target network."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
 from ..games.arrays import Array, Bools, Floats, Ints
 from ..games.game import Rules
+from ..games.in_a_row import InARow
 from ..games.jit import kernel
+from ..games.solver import Solver
 from .agent import Turns
 from .estimators import CLEARLY_WORSE, Appraisal, Estimator, Lesson
 from .networks import QNetwork
@@ -28,7 +33,7 @@ class FastEstimator(Estimator):
         game = self._rules_to_look_ahead()
         if game is None:
             return super().appraise(turns, rival)
-        values = game.proven(turns.states)
+        values = self._proven(game, turns.states)
         lost, open_moves = values < 0, turns.masks & np.isnan(values)
         if rival is None:
             values[open_moves] = super().appraise(turns, rival).values[open_moves]
@@ -71,6 +76,21 @@ class FastEstimator(Estimator):
         weights[np.arange(len(rows)), buffer["actions"][rows]] = 1
         targets[~known] = 0
         return Lesson(buffer["states"][rows], buffer["masks"][rows], targets, weights)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The solver's table only saves time, so a copy starts without it."""
+        return {name: part for name, part in vars(self).items() if name != "_solver"}
+
+    @cached_property
+    def _solver(self) -> Solver:
+        return Solver(self.network.game)
+
+    def _proven(self, game: Rules, states: Array) -> Floats:
+        values, solve_last = game.proven(states), self.settings.fast.solve_last
+        if solve_last and isinstance(game, InARow):
+            late = np.bitwise_count(states).sum(axis=1) + solve_last >= game.longest_game
+            values[late] = self._solver.proven(states[late])
+        return values
 
     def _value_final_positions(
         self,

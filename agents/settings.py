@@ -1,6 +1,7 @@
 """The settings of a DQN agent, as small nested records."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -12,7 +13,26 @@ Count = Annotated[int, Field(ge=1, le=10**12)]
 Temperature = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 
-class Settings(BaseModel):
+@contextmanager
+def _short_errors() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "values"
+        reason = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"Bad setting {place}: {reason}.") from None
+
+
+class _Checked(type(BaseModel)):  # type: ignore[misc]
+    """pydantic would call an `__init__` for nested records too, and so lose the error's place."""
+
+    def __call__(cls, **fields: Any) -> Any:
+        with _short_errors():
+            return super().__call__(**fields)
+
+
+class Settings(BaseModel, metaclass=_Checked):
     """Frozen, with no unknown keys. A field's docstring is its documentation."""
 
     model_config = ConfigDict(
@@ -21,12 +41,8 @@ class Settings(BaseModel):
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A checked copy with `changes`, in which nested dicts change only the keys they name."""
-        try:
+        with _short_errors():
             return self.model_validate(_merged(self.model_dump(), changes))
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            raise InputError(f"Bad setting {place}: {first['msg']}.") from None
 
 
 def _merged(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,6 +107,8 @@ class FastSettings(Settings):
     """Lambda: how much a target trusts the moves that followed over the values seen then."""
     look_ahead: bool = True
     """While training, value each move by the position after it, and by what the rules prove."""
+    solve_last: Annotated[int, Field(ge=0, le=64)] = 0
+    """In k in a row, look-ahead goes to the end of the game once so few cells are free."""
 
 
 class TracedSettings(Settings):

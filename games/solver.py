@@ -11,13 +11,14 @@ from itertools import product
 import numpy as np
 
 from . import bitboard
-from .arrays import Array, Floats
+from .arrays import Array, Floats, Ints
 from .errors import InputError, whole_number
 from .game import Game
 from .in_a_row import InARow
 from .solver_bounds import win_score
-from .solver_search import CHILD, FRAME, IDLE, lay_out, search
+from .solver_search import CHILD, FRAME, IDLE, lay_out, search, search_each
 from .solver_table import CACHE_LINE, UNBOUNDED, new_table
+from .tactics import LATER
 
 # A larger table saves a few nodes, but loses more than that in trips to main memory.
 TABLE_MEGABYTES = 32
@@ -114,6 +115,19 @@ class Solver:
                 bounds[1, action] = np.sign(bound)
         return bounds
 
+    def proven(self, states: Array) -> Floats:
+        """The game's own `proven` `[N, actions]`, with a result for every legal move."""
+        game = self.game
+        results = game.proven(states)
+        rows, actions = np.nonzero(game.legal(states)[:, :-1] & np.isnan(results[:, :-1]))
+        after, _, _ = game.play(states[rows], actions)
+        questions = np.column_stack([states[rows], after[:, 1] ^ states[rows, 0]])
+        bounds = self._bounds(questions, 0)
+        unbeaten = bounds == 0
+        bounds[unbeaten] = self._bounds(questions[unbeaten], 1).clip(min=0)
+        results[rows, actions] = LATER * np.sign(bounds)
+        return results
+
     def _limit(self, max_nodes: int | None) -> int:
         if max_nodes is None:
             return NO_LIMIT
@@ -146,13 +160,27 @@ class Solver:
         while self.nodes < position.limit:
             pause = min(self._next_pause, position.limit)
             depth, self.nodes = search(*stack, question, depth, self.nodes, pause)
-            if self.nodes >= self._next_pause:
-                self._next_pause += NODES_BETWEEN_PAUSES
-                if self.progress:
-                    self.progress(self.nodes)
+            self._report()
             if depth == IDLE:
                 return int(self._frames["best"][0])
         raise OverBudgetError
+
+    def _bounds(self, questions: Array, target: int) -> Ints:
+        """Like `_bound`, for many moves that neither win nor lose at once."""
+        stack = self._layout, self._table, self._frames, self._children
+        bounds, done, depth = np.empty(len(questions), np.int64), 0, IDLE
+        while done < len(questions):
+            done, depth, self.nodes = search_each(
+                *stack, questions, target, bounds, (done, depth, self.nodes), self._next_pause
+            )
+            self._report()
+        return bounds
+
+    def _report(self) -> None:
+        if self.nodes >= self._next_pause:
+            self._next_pause += NODES_BETWEEN_PAUSES
+            if self.progress:
+                self.progress(self.nodes)
 
 
 class _Position:

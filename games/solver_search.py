@@ -225,3 +225,29 @@ def search(
             child.upper = frame.best
         work = nodes - frame.first_node + 1
         remember(table, child.bucket, child.key_own, child.key_free, child.lower, child.upper, work)
+
+
+@kernel
+def search_each(
+    layout: Layout,
+    table: Array,
+    frames: Array,
+    children: Array,
+    questions: Array,
+    target: int,
+    bounds: Array,
+    progress: tuple[int, int, int],
+    pause_at: int,
+) -> tuple[int, int, int]:
+    """`search` for each row of `questions`, two boards and the moves, with answers in `bounds`.
+
+    Takes and returns its `progress`: the rows that are done, the depth and the nodes.
+    """
+    row, depth, nodes = progress
+    while row < len(questions) and nodes < pause_at:
+        question = questions[row, 0], questions[row, 1], questions[row, 2], target
+        depth, nodes = search(layout, table, frames, children, question, depth, nodes, pause_at)
+        if depth == IDLE:
+            bounds[row] = frames[0].best
+            row += 1
+    return row, depth, nodes

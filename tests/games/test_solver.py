@@ -9,6 +9,7 @@ from sparring.games import solver as solver_module
 from sparring.games.keys import choose, episode_keys
 from sparring.games.notation import parse_moves
 from sparring.games.positions_generator import casual_position, every_position
+from sparring.games.positions_sets import standard_positions
 from sparring.games.solver import OverBudgetError, Solver, moves_to_win
 from sparring.games.solver_cost import roughly, seconds_by_stones
 
@@ -39,6 +40,8 @@ def exhaustive(game):
 def assert_exact(game, states):
     solver, expected = Solver(game, megabytes=1), exhaustive(game)
     assert len(states)
+    results = np.sign(Solver(game, megabytes=1).proven(np.array(states)))
+    np.testing.assert_array_equal(results, np.sign([expected(state) for state in states]))
     for state in states:
         scores = expected(state)
         np.testing.assert_array_equal(solver.scores(state), scores, game.render(state))
@@ -144,6 +147,15 @@ def test_progress_can_interrupt_a_search(monkeypatch):
         solver.value(after(""))
     assert heard == [100, 200, 300]
     assert solver.value(after("4455")) == 18
+
+
+def test_pauses_change_no_result_of_a_batch(monkeypatch):
+    monkeypatch.setattr(solver_module, "NODES_BETWEEN_PAUSES", 7)
+    positions, heard = standard_positions(CONNECT4), []
+    rows = np.flatnonzero(np.bitwise_count(positions.states).sum(axis=1) == 23)
+    results = Solver(CONNECT4, progress=heard.append).proven(positions.states[rows])
+    np.testing.assert_array_equal(np.sign(results), np.sign(positions.scores[rows]))
+    assert heard[:3] == [7, 14, 21]
 
 
 def test_a_mirror_image_reuses_the_work():
