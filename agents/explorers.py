@@ -1,6 +1,7 @@
 """Choosing moves from values: greedily, or with epsilon-greedy or softmax exploration."""
 
 from abc import ABC, abstractmethod
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..games.keys import choose, fold, uniform
 from .agent import Turns
 from .settings import ExplorerSettings
 
+KINDS = {"epsilon-greedy": "explorers:EpsilonGreedy", "softmax": "explorers:Softmax"}
 # Salts for the draws that are made from one key.
 HAS_OPENING, OPENING_LENGTH, WHETHER, WHICH, SOFTMAX = -2, -1, 1, 2, 3
 USUAL_GAME = 40  # moves, for the openings of a game that doesn't say how long it can be
@@ -65,7 +67,7 @@ class Explorer(ABC):
         return np.where(
             uniform(fold(keys, WHETHER)) < rates,
             choose(candidates, fold(keys, WHICH)),
-            self._by_value(values, turns.masks, keys),
+            self.by_value(values, turns.masks, keys),
         )
 
     def weights(
@@ -74,7 +76,7 @@ class Explorer(ABC):
         """The importance weights `[N]` under which the chosen `actions` look like greedy play."""
         best, (rates, candidates) = greedy(values, turns.masks), self._random_moves(turns, lost)
         by_luck = candidates[np.arange(len(best)), best] / candidates.sum(axis=1)
-        chances = rates * by_luck + (1 - rates) * self._chance_of_best(values, turns.masks)
+        chances = rates * by_luck + (1 - rates) * self.chance_of_best(values, turns.masks)
         weights = np.zeros(len(best), np.float32)
         np.divide(1, chances, out=weights, where=actions == best)
         return weights
@@ -86,14 +88,14 @@ class Explorer(ABC):
         self._moves, self._progress = state["moves"], state["progress"]
 
     @abstractmethod
-    def _by_value(self, values: Floats, masks: Bools, keys: Keys) -> Ints:
+    def by_value(self, values: Floats, masks: Bools, keys: Keys) -> Ints:
         """The moves that aren't uniformly random."""
 
     @abstractmethod
-    def _chance_of_best(self, values: Floats, masks: Bools) -> Array | float:
-        """How often `_by_value` plays the greedy move."""
+    def chance_of_best(self, values: Floats, masks: Bools) -> Array | float:
+        """How often `by_value` plays the greedy move."""
 
-    def _scheduled(self, start: float, end: float) -> float:
+    def scheduled(self, start: float, end: float) -> float:
         steps = self._settings.steps
         done = min(1.0, self._moves / steps) if steps else self._progress
         if self._settings.schedule == "exponential":
@@ -126,12 +128,12 @@ class EpsilonGreedy(Explorer):
 
     @property
     def epsilon(self) -> float:
-        return self._scheduled(self._settings.start, self._settings.end)
+        return self.scheduled(self._settings.start, self._settings.end)
 
-    def _by_value(self, values: Floats, masks: Bools, keys: Keys) -> Ints:
+    def by_value(self, values: Floats, masks: Bools, keys: Keys) -> Ints:
         return greedy(values, masks)
 
-    def _chance_of_best(self, values: Floats, masks: Bools) -> float:
+    def chance_of_best(self, values: Floats, masks: Bools) -> float:
         return 1
 
 
@@ -140,18 +142,18 @@ class Softmax(Explorer):
 
     @property
     def temperature(self) -> float:
-        return self._scheduled(self._settings.start_temperature, self._settings.end_temperature)
+        return self.scheduled(self._settings.start_temperature, self._settings.end_temperature)
 
     def metrics(self) -> dict[str, float]:
         return super().metrics() | {"temperature": self.temperature}
 
-    def _by_value(self, values: Floats, masks: Bools, keys: Keys) -> Ints:
+    def by_value(self, values: Floats, masks: Bools, keys: Keys) -> Ints:
         totals = self._odds(values, masks).cumsum(axis=1)
         draws = uniform(fold(keys, SOFTMAX))[:, None] * totals[:, -1:]
         actions: Ints = (totals > draws).argmax(axis=1)
         return actions
 
-    def _chance_of_best(self, values: Floats, masks: Bools) -> Array:
+    def chance_of_best(self, values: Floats, masks: Bools) -> Array:
         chances: Array = 1 / self._odds(values, masks).sum(axis=1)
         return chances
 
@@ -165,5 +167,5 @@ class Softmax(Explorer):
 
 
 def build_explorer(game: Game, settings: ExplorerSettings, *, seed: int = 0) -> Explorer:
-    kind = Softmax if settings.kind == "softmax" else EpsilonGreedy
+    kind: type[Explorer] = resolve_name(f"{__package__}.{KINDS[settings.kind]}")
     return kind(game, settings, seed=seed)
