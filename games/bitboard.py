@@ -21,6 +21,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from .arrays import Array, Bools, Floats, Ints
+from .batches import refuse_unknown
 from .jit import kernel
 
 Board: TypeAlias = np.uint64
@@ -164,6 +165,7 @@ def play(
     geometry: Geometry, action_cells: Array, states: Array, actions: Ints
 ) -> tuple[Array, Floats, Bools]:
     """New states, rewards `[N, 2]`, and whether each move ended its game."""
+    refuse_unknown(actions, len(action_cells) + 1)
     after = np.empty_like(states)
     rewards = np.zeros((len(states), 2), np.float32)
     ended = np.zeros(len(states), np.bool_)

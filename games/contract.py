@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +45,8 @@ class Findings:
 def check(game: AnyGame, *, episodes: int = 300, seconds: float = 10, seed: int = 0) -> Findings:
     """Stops after `episodes`, or once one ends after `seconds`."""
     episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
-    if not seconds > 0:
-        raise InputError(f"seconds must be above 0, not {seconds}.")
+    if not (isinstance(seconds, Real) and float(seconds) > 0):
+        raise InputError(f"seconds must be above 0, not {seconds!r:.60}.")
     checker, deadline = _Checker(make_game(game)), np.inf
     while checker.findings.episodes < episodes and time.perf_counter() < deadline:
         checker.examine(Episode(episode_keys(seed, np.array([checker.findings.episodes]))))
@@ -67,8 +68,6 @@ class _Checker:
     def examine(self, episode: Episode) -> None:
         game, self._episode = self.game, episode
         with self._noting("moves"):
-            if isinstance(game, Rules):
-                contract_rules.check_shapes(game, game.start(episode.key))
             self._envs = self._envs or [make(game), make(game)]
             for fault in play(self._envs[0], episode, self._tried):
                 self._note(fault)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints, Keys
-from .contract_rules import check_shapes
 from .env import Env
 from .errors import ContractError, IllegalMoveError
 from .game import Rules, Symmetry
 from .keys import choose, fold
+from .native import check_shapes
 from .outside_env import OutsideEnv
 
 

@@ -17,25 +17,6 @@ if TYPE_CHECKING:
 POSITIONS_A_PROOF, DEEPEST_PROOF = 1000, 12
 
 
-def check_shapes(game: Rules, states: Array) -> None:
-    """Before an environment's kernels, which check no bounds, are trusted with one state."""
-    wanted = (1, *game.state_shape), np.dtype(game.state_dtype)
-    if (states.shape, states.dtype) != wanted:
-        raise ContractError(
-            "moves", f"States are {states.dtype} {states.shape}, not {wanted[1]} {wanted[0]}."
-        )
-    masks, actions = game.legal(states), game.action_count()
-    if masks.shape != (1, actions) or masks.dtype != bool:
-        raise ContractError(
-            "masks",
-            f"The mask is the wrong size or type: {masks.dtype} {masks.shape}, where one game "
-            f"needs bool {(1, actions)}, with NoOp last.",
-        )
-    mover = game.mover(states)
-    if mover.shape != (1,) or mover.dtype.kind not in "iu" or mover[0] not in game.seats:
-        raise ContractError("moves", f"`mover` gave {mover}, not a seat for each game.")
-
-
 def faults(game: Rules, episode: "Episode") -> Iterator[tuple[str, ContractError]]:
     """Each kind of fault that a finished episode shows."""
     visited = np.array(episode.states)
@@ -66,6 +47,11 @@ def faults(game: Rules, episode: "Episode") -> Iterator[tuple[str, ContractError
             found["abilities", "encode"] = "`encode` doesn't give back the position observed."
     if not isinstance(game.render(final[0]), str):
         found["abilities", "render"] = "`render` must return text."
+    margins = np.asarray(game.margins(visited))  # look-ahead asks of unfinished games too
+    if margins.shape != (len(visited),) or not np.isfinite(margins).all():
+        found["abilities", "margins"] = "`margins` must give one finite number for each state."
+    elif ended[-1] and not 0 <= margins[-1] <= 1:
+        found["abilities", "margins"] = f"`margins` must be from 0 to 1, not {margins[-1]:g}."
     if fault := _false_proof(game, states, masks):
         found["abilities", "proven"] = fault
     for (part, kind), message in found.items():

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, Bools, Ints, Keys, State
-from .errors import IllegalMoveError, InputError, whole_number
+from .batches import all_below, checked_array, seat_number
+from .errors import IllegalMoveError, InputError, list_of, whole_number
 from .game import Game, Outcome
-from .jit import kernel
+from .jit import guarded, kernel
 from .keys import episode_keys, fold_each
 
 LARGEST_BATCH = 2**20
@@ -25,20 +26,15 @@ class Env(ABC):
     workers = 1  # processes to share slow games among, this one included; set it before first use
 
     def __init__(self, game: Game, *, batch: int, seed: int, horizon: int | None) -> None:
-        self.game = game
+        self.game, self.seats = game, game.seats
         self.batch = whole_number("batch", batch, 1, LARGEST_BATCH)
         self.seed = whole_number("seed", seed, 0)
-        horizon = game.horizon if horizon is None else horizon
-        self.horizon = None if horizon is None else whole_number("horizon", horizon, 1)
+        self.horizon = horizon_of(game, horizon)
         self.done = np.ones(self.batch, bool)
         self.moves = np.zeros(self.batch, np.int64)  # steps since each game began
         self.episode_keys = np.zeros(self.batch, np.uint64)
         self.lost = np.zeros(0, np.int64)  # the games that `set_state` had to start again
         self._started = 0
-
-    @property
-    def seats(self) -> range:
-        return self.game.seats
 
     def reset(
         self,
@@ -52,9 +48,12 @@ class Env(ABC):
         `keys` fix each game's randomness. Without them, each game gets the seed's next key.
         """
         rows = self._rows(games)
-        for name, given in ("keys", keys), ("options", options):
-            if given is not None and len(given) != len(rows):
-                raise InputError(f"Resetting {len(rows)} games takes as many {name}.")
+        if keys is not None:
+            keys = checked_array("keys", keys, np.uint64, rows.shape)
+        if options is not None:
+            options = list_of("options", options, Mapping | None, "a dict")
+            if len(options) != len(rows):
+                raise InputError(f"Resetting {len(rows)} games takes as many options.")
         if not len(rows):
             return
         started = self._started
@@ -70,11 +69,8 @@ class Env(ABC):
 
         An illegal action raises `IllegalMoveError`, and then no game has moved.
         """
-        outcome = self._play(np.asarray(actions))
-        self.moves += ~self.done
-        if self.horizon is not None:
-            outcome.ended[~self.done & (self.moves >= self.horizon)] = True
-        self.done |= outcome.ended
+        outcome = self._play(self._shaped_actions(actions))
+        _count_step(self.moves, self.done, outcome.ended, self.horizon or 0)
         return outcome
 
     def keys(self) -> Keys:
@@ -83,17 +79,17 @@ class Env(ABC):
 
     def acting(self) -> Bools:
         """`[N, seats]`: who must make a real move now."""
-        return self.turns() & ~self.done[:, None]
+        return self.turns() > self.done[:, None]
 
     def masks(self, seat: int | None = None) -> Bools:
         """Legal actions `[N, actions]` of a seat: by default, of the seat to move."""
-        self._check_seat(seat)
-        idle = self.done if seat is None else ~self.acting()[:, seat]
+        number = seat_number(self.game, seat)
+        idle = self.done if seat is None else ~self.acting()[:, number]
         return _only_noop_where(idle, self.rule_masks(seat).copy())
 
     def observe(self, seat: int | None = None) -> Array:
         """New observations `[N, *shape]` of a seat: by default, of the seat to move."""
-        self._check_seat(seat)
+        seat_number(self.game, seat)
         return self.game.observe(self.states(seat), seat)
 
     def get_state(self) -> State:
@@ -105,10 +101,13 @@ class Env(ABC):
         }
 
     def set_state(self, state: State) -> None:
-        if len(state["done"]) != self.batch:
-            raise InputError(f"That state is of {len(state['done'])} games, not {self.batch}.")
-        self.done[:], self.moves[:] = state["done"], state["moves"]
-        self.episode_keys[:], self._started = state["episode_keys"], state["started"]
+        self._check_state(state, "done", "moves", "episode_keys", "started")
+        done, moves, keys = (
+            checked_array(name, state[name], getattr(self, name).dtype.type, (self.batch,))
+            for name in ("done", "moves", "episode_keys")
+        )
+        self._started = whole_number("started", state["started"], 0)
+        self.done[:], self.moves[:], self.episode_keys[:] = done, moves, keys
 
     def view(self, seat: int, game: int = 0) -> str:
         """Like `render`, for the person in `seat`."""
@@ -120,20 +119,29 @@ class Env(ABC):
 
         return picture_of(self)
 
-    def _check_seat(self, seat: int | None) -> None:
-        if seat is not None and seat not in self.seats:
-            raise InputError(f"Seats are 0 to {self.seats[-1]}, not {seat!r}.")
+    def _check_state(self, state: State, *names: str) -> None:
+        if not (isinstance(state, Mapping) and state.keys() >= {"done", *names}):
+            raise InputError(f"That isn't what `get_state` gives in {self.game.name}.")
+        if np.size(state["done"]) != self.batch:
+            raise InputError(f"That state is of {np.size(state['done'])} games, not {self.batch}.")
 
-    def _shaped_actions(self, actions: Array) -> Ints:
+    def _checked_game(self, game: int) -> int:
+        return whole_number("game", game, 0, self.batch - 1)
+
+    def _shaped_actions(self, given: ArrayLike) -> Ints:
+        """`[N, seats]`, or `[N, 1]` for the movers' alone."""
+        try:
+            actions = np.ascontiguousarray(given)  # one number becomes a batch of one
+        except ValueError:
+            raise InputError("The rows of the actions are of different lengths.") from None
         if actions.dtype.kind not in "iu":
             raise IllegalMoveError(f"Actions must be whole numbers, not {actions.dtype}.")
-        actions = np.ascontiguousarray(actions, np.int64)  # one number becomes a batch of one
         if actions.shape not in ((self.batch,), (self.batch, len(self.seats))):
             raise InputError(
                 f"Expected actions of shape ({self.batch},) or ({self.batch}, {len(self.seats)}), "
                 f"not {actions.shape}."
             )
-        return actions
+        return np.asarray(actions, np.int64).reshape(self.batch, -1)
 
     def _illegal(self, action: int, game: int, seat: int) -> IllegalMoveError:
         legal = np.flatnonzero(self.masks(seat)[game]).tolist()
@@ -152,9 +160,7 @@ class Env(ABC):
         chosen = np.asarray(games).ravel()
         if chosen.dtype == bool and len(chosen) == self.batch:
             return chosen.nonzero()[0]
-        if chosen.size and not (
-            chosen.dtype.kind in "iu" and 0 <= chosen.min() <= chosen.max() < self.batch
-        ):
+        if chosen.size and not (chosen.dtype.kind in "iu" and all_below(chosen, self.batch)):
             raise InputError(
                 f"Choose games by indexes from 0 to {self.batch - 1}, or by a mask of {self.batch}."
             )
@@ -185,8 +191,22 @@ class Env(ABC):
         """Put `games` in a first position."""
 
     @abstractmethod
-    def _play(self, actions: Array) -> Outcome:
+    def _play(self, actions: Ints) -> Outcome:
         """Check all the actions, and then play them."""
+
+
+def horizon_of(game: Game, horizon: int | None) -> int | None:
+    """The horizon that was asked for, or else the game's own."""
+    horizon = game.horizon if horizon is None else horizon
+    return None if horizon is None else whole_number("horizon", horizon, 1)
+
+
+@guarded
+def _count_step(moves: Ints, done: Bools, ended: Bools, horizon: int) -> None:
+    for game in range(len(moves)):
+        moves[game] += not done[game]
+        ended[game] |= (0 < horizon <= moves[game]) & (not done[game])
+        done[game] |= ended[game]
 
 
 @kernel

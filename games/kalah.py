@@ -11,6 +11,7 @@ Seeds are sown from 0 up to 12 and round again, so never into the opponent's sto
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints, Keys
+from .batches import checked_moves, checked_states, refuse_unknown, seat_number
 from .errors import InputError, whole_number
 from .game import Rules, Traits
 from .jit import inlined, kernel
@@ -18,6 +19,7 @@ from .jit import inlined, kernel
 PITS = STORE = NOOP = 6
 OTHER_SIDE, LAST_PIT, OTHER_STORE, SEAT = 7, 12, 13, 14
 LAP = 13  # the holes that a sowing goes round
+MOST_SEEDS = 127  # as many as an int8 counts. A negative count reads as more.
 CLEAR_LEAD = 6  # the seeds at which a win is half as clear as it could be
 
 # An observation has a row for each move. These are where its parts start, and its width.
@@ -62,16 +64,17 @@ class Kalah(Rules):
         return np.tile(np.array([*side, *side, 0], np.int8), (len(keys), 1))
 
     def mover(self, states: Array) -> Ints:
-        return states[:, SEAT].astype(np.int64)
+        return checked_states(self, states)[:, SEAT].astype(np.int64)
 
     def legal(self, states: Array) -> Bools:
-        return _legal(states)
+        return _legal(checked_states(self, states))
 
     def play(self, states: Array, actions: Ints, keys: Keys) -> tuple[Array, Floats, Bools]:
-        return _play(states, actions)
+        return _play(*checked_moves(self, states, actions))
 
     def observe(self, states: Array, seat: int | None = None) -> Array:
-        return _observe(states if seat is None else _as_seen_by(states, seat))
+        states = checked_states(self, states)
+        return _observe(states if seat is None else _as_seen_by(states, seat_number(self, seat)))
 
     def margins(self, states: Array) -> Floats:
         lead: Floats = np.abs(states[:, STORE] - states[:, OTHER_STORE], dtype=np.float32)
@@ -89,7 +92,7 @@ class Kalah(Rules):
         raise InputError("That is no observation of kalah: its numbers don't agree.")
 
     def render(self, state: Array) -> str:
-        holes = _as_seen_by(state[None], 0)[0]
+        holes = _as_seen_by(checked_states(self, [state]), 0)[0]
         north = "".join(f"{seeds:3}" for seeds in holes[LAST_PIT:STORE:-1])
         south = "".join(f"{seeds:3}" for seeds in holes[:PITS])
         return (
@@ -128,6 +131,17 @@ def _in_pits(holes: Array, side: int) -> int:
 
 
 @kernel
+def _refuse_impossible(states: Array) -> None:
+    """Counts and the seat serve as indexes."""
+    for row in range(len(states)):
+        seeds = 0
+        for hole in range(SEAT):
+            seeds += np.uint8(states[row, hole])  # type: ignore[assignment]
+        if seeds > MOST_SEEDS or not 0 <= states[row, SEAT] <= 1:
+            raise InputError("A state of kalah holds 0 to 127 seeds in all, and seat 0 or 1.")
+
+
+@kernel
 def _as_seen_by(states: Array, seat: int) -> Array:
     seen = states.copy()
     for state in seen:
@@ -138,6 +152,7 @@ def _as_seen_by(states: Array, seat: int) -> Array:
 
 @kernel
 def _legal(states: Array) -> Bools:
+    _refuse_impossible(states)
     masks = np.empty((len(states), PITS + 1), np.bool_)
     for row, state in enumerate(states):
         for pit in range(PITS):
@@ -148,6 +163,8 @@ def _legal(states: Array) -> Bools:
 
 @kernel
 def _play(states: Array, actions: Ints) -> tuple[Array, Floats, Bools]:
+    _refuse_impossible(states)
+    refuse_unknown(actions, NOOP + 1)
     after = states.copy()
     rewards, ended = np.zeros((len(states), 2), np.float32), np.zeros(len(states), np.bool_)
     for row, state in enumerate(after):
@@ -210,6 +227,7 @@ def _describe_side(holes: Array, side: int, out: Floats, at: int) -> None:
 
 @kernel
 def _observe(states: Array) -> Floats:
+    _refuse_impossible(states)
     rows, holes = np.zeros((len(states), PITS, ROW), np.float32), np.empty(SEAT, np.int64)
     for game, state in enumerate(states):
         own, other = _in_pits(state, 0), _in_pits(state, OTHER_SIDE)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Array, Bools, Ints, Keys
+from .errors import InputError
 from .jit import kernel
 
 
@@ -24,14 +25,14 @@ def mix(key: Any, salt: Any) -> np.uint64:
 
 @kernel
 def below(key: np.uint64, count: Any) -> np.int64:
-    """A whole number in [0, count), for a count under 2**32."""
-    return np.int64(((key >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+    """A whole number in [0, count) from one key, for a count under 2**32."""
+    return np.int64(((np.uint64(key) >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
 
 
 @kernel
 def fold(keys: Keys, salt: int) -> Keys:
     """Independent keys `[N]`, for another use within the same move."""
-    folded = np.empty_like(keys)
+    folded = np.empty(len(keys), np.uint64)
     for row in range(len(keys)):
         folded[row] = mix(keys[row], salt)
     return folded
@@ -60,16 +61,18 @@ def uniform(keys: Keys) -> NDArray[np.float64]:
 @kernel
 def choose(allowed: Bools, keys: Keys) -> Ints:
     """One of the allowed columns of each row of `[N, A]`, all equally likely."""
+    if len(keys) < len(allowed):
+        raise InputError("`choose` takes a key for each row of its masks.")
     chosen = np.empty(len(allowed), np.int64)
     for row in range(len(allowed)):
         count = 0
         for column in range(allowed.shape[1]):
-            count += allowed[row, column]
+            count += allowed[row, column] != 0
         rank = below(keys[row], count)
         # Counting the columns that lie before the pick avoids a branch that can't be predicted.
         seen = before = 0
         for column in range(allowed.shape[1] - 1):
-            seen += allowed[row, column]
+            seen += allowed[row, column] != 0
             before += int(seen <= rank)
         chosen[row] = before
     return chosen

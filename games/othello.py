@@ -12,6 +12,7 @@ A state is the discs of the seat to move (`own`), the opponent's (`other`), and 
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints, Keys
+from .batches import all_below, checked_moves, checked_states, refuse_unknown, seat_number
 from .bitboard import EMPTY, ONE, Board, count
 from .errors import InputError, whole_number
 from .game import Rules, Symmetry, Traits
@@ -71,16 +72,16 @@ class Othello(Rules):
         return np.full((len(keys), 3), np.array([black, white, 0], np.uint64))
 
     def mover(self, states: Array) -> Ints:
-        return states[:, 2].astype(np.int64)
+        return checked_states(self, states)[:, 2].astype(np.int64)
 
     def legal(self, states: Array) -> Bools:
-        return _legal(self.cells, states)
+        return _legal(self.cells, checked_states(self, states))
 
     def play(self, states: Array, actions: Ints, keys: Keys) -> tuple[Array, Floats, Bools]:
-        return _play(self.cells, states, actions)
+        return _play(self.cells, *checked_moves(self, states, actions))
 
     def observe(self, states: Array, seat: int | None = None) -> Array:
-        planes = _observe(self.cells, states, -1 if seat is None else seat)
+        planes = _observe(self.cells, checked_states(self, states), seat_number(self, seat))
         return planes.reshape(-1, *self.observation_shape())
 
     def encode(self, observations: Array) -> Array:
@@ -148,6 +149,9 @@ def _legal(cells: Array, states: Array) -> Bools:
 
 @kernel
 def _play(cells: Array, states: Array, actions: Ints) -> tuple[Array, Floats, Bools]:
+    refuse_unknown(actions, len(cells) + 2)
+    if not all_below(states[:, 2], 2):
+        raise InputError("A state of othello ends with the seat to move, 0 or 1.")
     after, board = states.copy(), cells.sum()
     rewards, ended = np.zeros((len(states), 2), np.float32), np.zeros(len(states), np.bool_)
     for row, action in enumerate(actions):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .arrays import Array, Floats, State
+from .errors import InputError
 from .game import Game, Lines, Recipe, Rules, Symmetry, Traits
 from .spaces import Layout, Moves, Numbers
 
@@ -38,6 +39,8 @@ class OutsideGame(Game):
         time_limit: int | None = None,
         horizon: int | None = None,
     ) -> None:
+        if {len(seat_names), len(layouts), len(moves), len(masked)} != {traits.players}:
+            raise InputError(f"{name} doesn't have a name and spaces for each of its seats.")
         self.name, self.options, self.traits = name, dict(options), traits
         self.seat_names, self.layouts, self.moves = tuple(seat_names), tuple(layouts), tuple(moves)
         self.masked, self.opener, self.twin = tuple(masked), opener, twin
@@ -117,7 +120,7 @@ def stand_in(
         options,
         traits=Traits(**spaces["traits"]),
         layouts=[Layout.restored(each) for each in spaces["layouts"]],
-        moves=[Moves(*map(tuple, each)) for each in spaces["moves"]],
+        moves=[Moves.checked(*each) for each in spaces["moves"]],
         symmetries=[Symmetry(*each) for each in spaces["symmetries"]],
         twin=twin,
         **{key: spaces[key] for key in ("seat_names", "masked", "seats_alike")},

@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import gymnasium
+import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import wrappers
 
@@ -43,7 +45,8 @@ class Driver(ABC):
         self.env, self.agents = env, list(agents)
         self.seats = {agent: seat for seat, agent in enumerate(agents)}
         self.moves = [Moves.of(space) for space in action_spaces]
-        self._own = [moves.listed() for moves in self.moves]
+        self._listed = [_all_actions(moves) for moves in self.moves]
+        self._dtypes = [space.dtype for space in action_spaces]
 
     @abstractmethod
     def observation_space(self, seat: int) -> Any: ...
@@ -69,6 +72,11 @@ class Driver(ABC):
             return str(game.render())
         finally:
             game.render_mode = mode
+
+    def _own(self, seat: int, actions: Sequence[int]) -> Any:
+        """A seat's action as the game takes it. An array is a new one, of its space's type."""
+        action = self._listed[seat][actions[seat]]
+        return action if type(action) is int else action.astype(self._dtypes[seat])
 
 
 class _PettingZooDriver(Driver):
@@ -107,7 +115,7 @@ class AECDriver(_PettingZooDriver):
         return self._settle(NOTHING)
 
     def step(self, actions: Sequence[int]) -> Report:
-        self.env.step(self._own[self._mover][actions[self._mover]])
+        self.env.step(self._own(self._mover, actions))
         return self._settle(self.env.rewards)
 
     def view(self, seat: int) -> tuple[Any, Any]:
@@ -158,7 +166,7 @@ class ParallelDriver(_PettingZooDriver):
         return self._settle(NOTHING)
 
     def step(self, actions: Sequence[int]) -> Report:
-        chosen = {self.agents[seat]: self._own[seat][actions[seat]] for seat in self._movers}
+        chosen = {self.agents[seat]: self._own(seat, actions) for seat in self._movers}
         step = _returned(self.env.step(chosen), "step")
         self._observations, rewards, terminations, truncations, self._infos = step
         self._note_ends(terminations, truncations)
@@ -192,7 +200,7 @@ class GymnasiumDriver(Driver):
         return Report((0,))
 
     def step(self, actions: Sequence[int]) -> Report:
-        step = _returned(self.env.step(self._own[0][actions[0]]), "step")
+        step = _returned(self.env.step(self._own(0, actions)), "step")
         self._observation, reward, terminated, truncated, self._info = step
         if terminated:
             return Report((), {self.AGENT: reward}, (0,), over=True)
@@ -215,6 +223,14 @@ def driver_of(env: Any) -> Driver:
         f"It is a {type(env).__name__}, not a PettingZoo or Gymnasium environment, "
         "or sparring's Rules or Env."
     )
+
+
+@lru_cache(maxsize=16)  # so that the copies of a game share them
+def _all_actions(moves: Moves) -> Any:
+    """A seat's own actions, in our order."""
+    if moves.shape:
+        return moves.own(np.arange(moves.total))
+    return range(moves.starts[0], moves.starts[0] + moves.total)
 
 
 def _returned(values: Any, method: str) -> Sequence[Any]:

@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, Bools, Ints, Keys, State
+from .arrays import Array, Bools, Floats, Ints, Keys, State
+from .batches import checked_array, seat_number
 from .env import Env
 from .errors import ContractError, InputError, whole_number
 from .game import Outcome
-from .jit import kernel
+from .jit import guarded, kernel
 from .keys import episode_keys
 from .outside import OutsideGame
 from .outside_table import Sheet, SplitTable, Table
@@ -49,29 +50,30 @@ class OutsideEnv(Env):
         self._noops = np.array([game.noop(seat) for seat in game.seats])
         self._options = np.full(batch, None, object)
         self._history = np.zeros((batch, 16, len(game.seats)), np.int32)
-        self._everyone = np.arange(batch)
         self.done[:], self._started = False, batch
-        self.episode_keys[:] = episode_keys(self.seed, self._everyone)
+        self.episode_keys[:] = episode_keys(self.seed, np.arange(batch))
 
     def turns(self) -> Bools:
         return self._sheet.turns.copy()
 
     def rule_masks(self, seat: int | None = None) -> Bools:
-        if seat is None:
-            return self._sheet.masks[self._everyone, self._movers()]
-        return self._sheet.masks[:, seat, : self._noops[seat] + 1]
+        sheet = self._sheet
+        if seat_number(self.game, seat) < 0:
+            return _of_movers(sheet.masks, sheet.turns)
+        return sheet.masks[:, seat, : self._noops[seat] + 1]
 
     def states(self, seat: int | None = None) -> Array:
-        game, rows = self.game, self._sheet.rows
-        if game.twin:
-            return game.twin.encode(rows[self._everyone, self._movers()])
-        if seat is None and not game.same_spaces:
+        game, sheet = self.game, self._sheet
+        if seat_number(game, seat) >= 0 and not game.twin:
+            return sheet.rows[:, seat]
+        if not game.same_spaces:
             raise InputError(f"The seats of {game.name} have different spaces, so name one.")
-        return rows[self._everyone, self._movers()] if seat is None else rows[:, seat]
+        rows = _of_movers(sheet.rows, sheet.turns)
+        return game.twin.encode(rows) if game.twin else rows
 
     def step(self, actions: ArrayLike) -> Outcome:
         outcome = super().step(actions)
-        if outcome.ended.any() and not outcome.terminated[outcome.ended].all():
+        if np.count_nonzero(outcome.ended) and not outcome.terminated[outcome.ended].all():
             self._table.call("look", np.flatnonzero(outcome.ended))
             if self.horizon == self.game.horizon and (outcome.ended > self._sheet.over).any():
                 _tell_of_horizon(self.game.name, self.horizon)
@@ -82,10 +84,10 @@ class OutsideEnv(Env):
         return self._table.call("observations", np.array([game]), np.array([seat]))[0]
 
     def render(self, game: int = 0) -> str:
-        return self.view(int(self._movers()[game]), game)
+        return self.view(int(self._sheet.turns[self._checked_game(game)].argmax()), game)
 
     def view(self, seat: int, game: int = 0) -> str:
-        (text,) = self._table.call("render", np.array([game]))
+        (text,) = self._table.call("render", np.array([self._checked_game(game)]))
         if text is not None:
             return str(text).strip("\n")
         observation = self.own_observation(game, seat)
@@ -111,9 +113,15 @@ class OutsideEnv(Env):
         }
 
     def set_state(self, state: State) -> None:
+        self._check_state(state, "moves", "options", "history", "turns", "rows")
+        sheet, history = self._sheet, np.array(state["history"], np.int32, ndmin=3)
+        turns = checked_array("turns", state["turns"], np.bool_, sheet.turns.shape).copy()
+        rows = checked_array("rows", state["rows"], self.game.row_dtype, sheet.rows.shape).copy()
+        whole = history.shape[::2] == turns.shape and np.max(state["moves"]) <= history.shape[1]
+        if not (whole and history.size and ((history >= 0) & (history < self._noops)).all()):
+            raise InputError(f"That state's moves aren't those of {self.game.name}.")
         super().set_state(state)
-        self._options[:], self._history = state["options"], np.array(state["history"])
-        turns, rows = np.array(state["turns"]), np.array(state["rows"])
+        self._options[:], self._history = state["options"], history
         self._replay(self._table)
         alike = (self._sheet.rows == rows).all(axis=2) | ~turns
         alike &= self._sheet.turns == turns
@@ -146,27 +154,28 @@ class OutsideEnv(Env):
     def _sheet(self) -> Sheet:
         return self._table.sheet
 
-    def _movers(self) -> Ints:
-        """The first seat to move in each game."""
-        movers: Ints = self._sheet.turns.argmax(axis=1)
-        return movers
-
     def _start(self, games: Ints, keys: Keys, options: Sequence[Mapping[str, Any]] | None) -> None:
         table = self._table
         self._options[games] = None if options is None else [dict(each or {}) for each in options]
         self._ask(table, "reset", games, keys >> SEED_SHIFT, self._options[games])
 
-    def _play(self, actions: Array) -> Outcome:
-        table, games = self._table, np.flatnonzero(~self.done)
-        chosen = self._checked(actions)[games]
-        if self.moves.max() >= self._history.shape[1]:
+    def _play(self, actions: Ints) -> Outcome:
+        table, acting = self._table, self.acting()
+        sheet = table.sheet
+        if actions.shape[1] < len(self.seats):
+            actions = _by_seat(actions, acting, self.done, self._noops)
+        game, seat = _first_illegal(actions, acting, sheet.masks, self._noops)
+        if game >= 0:
+            raise self._illegal(actions[game, seat], game, seat)
+        if self.moves[self.moves.argmax()] >= self._history.shape[1]:
             self._history = np.concatenate([self._history] * 2, axis=1)
-        self._history[games, self.moves[games]] = chosen
-        self._ask(table, "step", games, chosen)
-        rewards = np.where(self.done[:, None], np.float32(0), table.sheet.rewards)
-        if not np.isfinite(rewards).all():
+        self._ask(
+            table, "step", *_write_down(self._history, self.moves, self.done, actions, acting)
+        )
+        rewards, ended, finite = _results(sheet.rewards, sheet.over, self.done)
+        if not finite:
             raise ContractError("rewards", f"A reward isn't finite: {rewards.sum()}.")
-        return Outcome(rewards, table.sheet.terminated.copy(), table.sheet.over & ~self.done)
+        return Outcome(rewards, sheet.terminated.copy(), ended)
 
     def _ask(self, table: Table, method: str, games: Ints, *columns: Array) -> None:
         """In a parallel game, a seat with an empty mask waits. But someone must have a move."""
@@ -191,19 +200,53 @@ class OutsideEnv(Env):
             games = games[legal]
             self._ask(table, "step", games, chosen[legal])
 
-    def _checked(self, actions: Array) -> Ints:
-        """Actions `[N, seats]`, with 0 for a seat that waits, once all are known to be legal."""
-        actions, acting = self._shaped_actions(actions), self.acting()
-        if actions.ndim == 1:
-            if np.count_nonzero(acting) > np.count_nonzero(~self.done):
-                raise InputError("Several seats are to move, so give an action for each seat.")
-            for game in np.flatnonzero(self.done & (actions != self._noops.max())).tolist():
-                raise self._illegal(actions[game], game, int(self._noops.argmax()))
-            actions = np.where(acting, actions[:, None], self._noops)
-        game, seat = _first_illegal(actions, acting, self._sheet.masks, self._noops)
-        if game >= 0:
-            raise self._illegal(actions[game, seat], game, seat)
-        return actions * acting
+
+@kernel
+def _of_movers(rows: Array, turns: Bools) -> Array:
+    """From `[N, seats, size]`, the row of the first seat to move in each game."""
+    chosen = np.empty((len(rows), rows.shape[2]), rows.dtype)
+    for game in range(len(rows)):
+        seat = turns[game].argmax()
+        for place in range(rows.shape[2]):
+            chosen[game, place] = rows[game, seat, place]
+    return chosen
+
+
+@kernel
+def _by_seat(actions: Ints, acting: Bools, done: Bools, noops: Ints) -> Ints:
+    """Everyone's actions from the movers' `[N, 1]`. A finished game takes the highest NoOp."""
+    everyones = np.empty(acting.shape, np.int64)
+    for game in range(len(acting)):
+        if acting[game].sum() > 1:
+            raise InputError("Several seats are to move, so give an action for each seat.")
+        for seat, noop in enumerate(noops):
+            given = seat == noops.argmax() if done[game] else acting[game, seat]
+            everyones[game, seat] = actions[game, 0] if given else noop
+    return everyones
+
+
+@guarded
+def _write_down(
+    history: Array, moves: Ints, done: Bools, actions: Ints, acting: Bools
+) -> tuple[Ints, Ints]:
+    """Add to `history`. Returns the unfinished games and their actions, with 0 for who waits."""
+    games = np.flatnonzero(~done)
+    chosen = np.empty((len(games), actions.shape[1]), np.int64)
+    for row, game in enumerate(games):
+        for seat in range(actions.shape[1]):
+            action = actions[game, seat] * acting[game, seat]
+            chosen[row, seat] = history[game, moves[game], seat] = action
+    return games, chosen
+
+
+@kernel
+def _results(paid: Floats, over: Bools, done: Bools) -> tuple[Floats, Bools, bool]:
+    """A step's rewards, the games that it ended, and whether every reward is finite."""
+    rewards, finite = np.zeros_like(paid), True
+    for game, seat in np.ndindex(paid.shape):
+        rewards[game, seat] = 0 if done[game] else paid[game, seat]
+        finite &= np.isfinite(rewards[game, seat])
+    return rewards, over > done, finite
 
 
 @kernel

@@ -44,6 +44,7 @@ class Table:
             [each[seat, : game.noop(seat)] for seat in game.seats] for each in self.sheet.masks
         ]
         self._drivers: dict[int, Driver] = {}
+        self._copies: set[int] = set()  # the identity of each driver's environment
         weakref.finalize(self, game.spare_drivers.extend, self._drivers.values())
 
     def call(self, method: str, games: Ints, *columns: Array) -> list[Any]:
@@ -53,7 +54,8 @@ class Table:
     def reset(
         self, games: list[int], seeds: list[int], options: list[Mapping[str, Any] | None]
     ) -> None:
-        self.sheet.turns[games] = self.sheet.terminated[games] = self.sheet.over[games] = False
+        rows = np.array(games, np.int64)
+        self.sheet.turns[rows] = self.sheet.terminated[rows] = self.sheet.over[rows] = False
         for game, seed, chosen in zip(games, seeds, options, strict=True):
             driver = self._drivers.get(game) or self._new_driver(game)
             report = driver.reset(seed, dict(chosen) if chosen else None)
@@ -62,7 +64,8 @@ class Table:
             self._note(game, driver, report)
 
     def step(self, games: list[int], actions: list[list[int]]) -> None:
-        self.sheet.turns[games], self.sheet.rewards[games] = False, 0
+        rows = np.array(games, np.int64)
+        self.sheet.turns[rows], self.sheet.rewards[rows] = False, 0
         for game, chosen in zip(games, actions, strict=True):
             driver = self._drivers[game]
             self._note(game, driver, driver.step(chosen))
@@ -86,9 +89,10 @@ class Table:
         assert self.game.opener
         spares = self.game.spare_drivers
         driver = spares.pop() if spares else driver_of(self.game.opener())
-        if any(driver.env is other.env for other in self._drivers.values()):
+        if id(driver.env) in self._copies:
             raise InputError(f"{self.game.name} must return a new environment each time.")
         self._drivers[game] = driver
+        self._copies.add(id(driver.env))
         return driver
 
     def _note(self, game: int, driver: Driver, report: Report) -> None:

@@ -3,10 +3,12 @@
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints, Keys
+from .batches import checked_moves, checked_states, refuse_unknown
 from .errors import InputError, whole_number
 from .game import Rules, Traits
 
 STEPS = np.array([-1, 1, 0])  # left, right and NoOp
+IS_NOOP = STEPS == 0
 
 
 class RandomWalk(Rules):
@@ -44,16 +46,18 @@ class RandomWalk(Rules):
         return np.zeros(len(states), np.int64)
 
     def legal(self, states: Array) -> Bools:
-        over = self._payoffs(states) != 0
-        return np.hstack([~over, ~over, over])
+        over = self._payoffs(checked_states(self, states)) != 0
+        return np.equal(over, IS_NOOP)
 
     def play(self, states: Array, actions: Ints, keys: Keys) -> tuple[Array, Floats, Bools]:
+        states, actions = checked_moves(self, states, actions)
+        refuse_unknown(actions, len(STEPS))
         after = states + STEPS[actions, None]
         rewards = self._payoffs(after) - self._payoffs(states)
         return after, rewards, rewards[:, 0] != 0
 
     def observe(self, states: Array, seat: int | None = None) -> Array:
-        return np.equal(states, np.arange(self.cells)).astype(np.int8)
+        return np.equal(checked_states(self, states), np.arange(self.cells)).astype(np.int8)
 
     def encode(self, observations: Array) -> Array:
         states: Array = observations.argmax(axis=1, keepdims=True)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from .arrays import State
-from .env import Env
+from .env import Env, horizon_of
 from .errors import InputError, unknown
 from .game import Game, Rules
 from .in_a_row import connect4, tictactoe
@@ -84,7 +84,7 @@ def make(
     game = make_game(game, **options)
     if game.template:
         env = game.template.like(batch=batch, seed=seed)
-        env.game, env.horizon = game, horizon or env.horizon or game.horizon
+        env.game, env.horizon = game, horizon_of(game, env.horizon if horizon is None else horizon)
         return env
     if isinstance(game, OutsideGame):
         from .outside_env import OutsideEnv

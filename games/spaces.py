@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from .arrays import Array, Floats, Ints, State
-from .errors import ContractError, InputError
+from .errors import ContractError, InputError, whole_number
 
 MASK, OBSERVATION = "action_mask", "observation"
 MOST_MOVES, MOST_INPUTS = 2**16, 2**20
@@ -26,6 +26,10 @@ class Numbers:
     dtype: str
     low: Floats
     high: Floats
+
+    def __post_init__(self) -> None:
+        if not self.low.shape == self.high.shape == self.shape:
+            raise InputError(f"The bounds of an observation don't have its shape, {self.shape}.")
 
     def kept(self, value: Any) -> Array:
         try:
@@ -44,6 +48,9 @@ class Choice:
     path: Path
     count: int
     start: int
+
+    def __post_init__(self) -> None:
+        whole_number("The number of values in an observation", self.count, 1)
 
     def kept(self, value: Any) -> int:
         number = value.item() if getattr(value, "size", 0) == 1 else value
@@ -164,11 +171,16 @@ class Moves(NamedTuple):
                 f"Its actions are {space!s:.60}, not Discrete, MultiDiscrete or MultiBinary."
             )
         counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-        moves = cls(
-            tuple(counts.tolist()), tuple(np.ravel(space.start).tolist()), space.shape or ()
-        )
-        if moves.total > MOST_MOVES:
-            raise InputError(f"It has {moves.total:,} actions, and the most is {MOST_MOVES:,}.")
+        return cls.checked(counts.tolist(), np.ravel(space.start).tolist(), space.shape or ())
+
+    @classmethod
+    def checked(cls, counts: Sequence[int], starts: Sequence[int], shape: Sequence[int]) -> Self:
+        counts = [whole_number("A number of actions", count, 1) for count in counts]
+        moves = cls(tuple(counts), tuple(starts), tuple(shape))
+        if not 0 < len(counts) == len(starts) == math.prod(shape):
+            raise InputError("Its actions need a count and a start for each choice.")
+        if sum(map(math.log2, counts)) > math.log2(MOST_MOVES + 0.5):  # the product may be vast
+            raise InputError(f"It has more than {MOST_MOVES:,} actions, which is the most.")
         return moves
 
     @property
@@ -180,12 +192,6 @@ class Moves(NamedTuple):
         digits = np.unravel_index(actions, (self.counts[0] + 1, *self.counts[1:]))
         own: Ints = np.stack(digits, axis=-1) + self.starts
         return own.reshape((*np.shape(actions), *self.shape))
-
-    def listed(self) -> Sequence[Any] | Ints:
-        """All the game's own actions, in our order."""
-        if self.shape:
-            return self.own(np.arange(self.total))
-        return range(self.starts[0], self.starts[0] + self.total)
 
     def mask(self, given: Any) -> Array:
         """A game's mask, flat. With several choices at once, it may give one for each."""

@@ -19,6 +19,8 @@ def names_factory(name: str) -> bool:
 
 def import_users(module_name: str, name: str) -> ModuleType:
     """Runs the user's code, so `name` must come from the user, and never from a run folder."""
+    if not all(module_name.split(".")):
+        raise InputError(f"Can't import {name}: {module_name!r} isn't the name of a module.")
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)  # last, so that a stray file can't stand in for a library
     try:

@@ -132,13 +132,15 @@ class Dials(gymnasium.Env):
     """One step, which pays for the two choices that it is given."""
 
     observation_space = spaces.Discrete(1)
-    action_space = spaces.MultiDiscrete([2, 3], start=[0, 5])
+    action_space = spaces.MultiDiscrete([2, 3], start=[0, 5], dtype=np.int16)
 
     def reset(self, *, seed=None, options=None):
         return 0, {"action_mask": (np.array([0, 1]), np.array([1, 0, 1]))}
 
     def step(self, action):
-        return 0, 10 * action[:1] + action[1:], True, False, {}
+        assert self.action_space.contains(action)
+        action[0] *= 10  # the array is the game's own
+        return 0, action[:1] + action[1:], True, False, {}
 
 
 class Treadmill(Corridor):

@@ -143,6 +143,9 @@ def rolled(game):
         ("observation_shape", lambda it: lambda seat=0: (9, 2), "outside its space"),
         ("play", in_place, "changes the states"),
         ("encode", lambda it: lambda seen: it.start(seen), "`encode` doesn't"),
+        ("margins", lambda it: lambda s: np.full(len(s), 3.0), "from 0 to 1, not 3"),
+        ("margins", lambda it: lambda s: np.where(s[:, 1], 1, np.nan), "one finite number"),
+        ("margins", lambda it: lambda s: np.ones((len(s), 2)), "one finite number"),
         ("traits", lambda it: replace(it.traits, players=3), "one finite reward"),
     ],
 )

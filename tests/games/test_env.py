@@ -3,7 +3,7 @@ import copy
 import numpy as np
 import pytest
 
-from sparring.games import IllegalMoveError, InputError, make
+from sparring.games import IllegalMoveError, InputError, make, make_game
 from sparring.games.keys import choose
 
 NOOP = 7
@@ -99,6 +99,7 @@ def test_actions_by_seat_are_the_same_as_the_movers():
         ([True, True], "whole numbers"),
         ([1, 2, 3], "shape"),
         (1, "shape"),
+        ([[1, NOOP], [1]], "different lengths"),
     ],
 )
 def test_an_illegal_action_leaves_every_game_as_it_was(actions, message):
@@ -137,7 +138,11 @@ def test_reset_to_a_position():
     [
         ({"games": [1]}, "indexes from 0 to 0"),
         ({"games": [True, False]}, "mask of 1"),
-        ({"keys": np.zeros(2, np.uint64)}, "as many keys"),
+        ({"keys": np.zeros(2, np.uint64)}, r"keys of shape \(1,\)"),
+        ({"games": [-1]}, "indexes from 0 to 0"),
+        ({"keys": [-1]}, "keys as an array of uint64"),
+        ({"options": {"state": [0, 0]}}, "options must be a list"),
+        ({"options": [{"state": [0.5, 0]}]}, "array of uint64"),
         ({"options": [{}, {}]}, "as many options"),
         ({"options": [{"stat": 0}]}, "Did you mean 'state'"),
         ({"options": [{"state": 0}]}, r"shape \(2,\)"),
@@ -153,7 +158,7 @@ def test_a_bad_reset_changes_nothing(arguments, message):
 
 
 @pytest.mark.parametrize("method", ["observe", "masks"])
-@pytest.mark.parametrize("seat", [-1, 2, "player_0"])
+@pytest.mark.parametrize("seat", [-1, 2, 1.0, "player_0"])
 def test_a_seat_that_does_not_exist(method, seat):
     with pytest.raises(InputError, match="Seats are 0 to 1"):
         getattr(make("connect4"), method)(seat)
@@ -180,6 +185,31 @@ def test_a_restored_state_goes_on_in_the_same_way():
     assert np.array_equal(play_at_random(restored, 60), play_at_random(env, 60))
 
 
-def test_a_state_of_another_batch_is_refused():
-    with pytest.raises(InputError, match="of 1 games, not 4"):
-        make("connect4", batch=4).set_state(make("connect4").get_state())
+@pytest.mark.parametrize("name", ["connect4", "gymnasium:FrozenLake-v1"])
+def test_a_wrong_state_or_game_is_refused_and_changes_nothing(name):
+    env = make(name, batch=2)
+    env.step([1, 2])
+    before, fresh = snapshot(env), make(name, batch=2).get_state()
+    for state, message in [
+        (make(name).get_state(), "of 1 games, not 2"),
+        (make("kalah", batch=2).get_state(), "shape|`get_state`"),
+        (None, "`get_state`"),
+        (fresh | {"moves": np.zeros(1, int)}, "moves of shape"),
+        (fresh | {"started": -1}, "started must be at least 0"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            env.set_state(state)
+    with pytest.raises(InputError, match="game must be at most 1"):
+        env.render(2)
+    np.testing.assert_equal(snapshot(env), before)
+
+
+def test_a_users_rules_cannot_make_a_kernel_write_out_of_bounds():
+    game = make_game("tictactoe")
+    env = make(game)
+    game.mover = lambda states: np.full(len(states), 10**6)
+    with pytest.raises(InputError, match="not a seat"):
+        make(game)
+    env.step([0])
+    with pytest.raises(IndexError):
+        env.acting()

@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 from scipy.stats import chisquare
 
-from sparring.games.keys import choose, episode_keys, fold, fold_each, mix, uniform
+from sparring.games import InputError
+from sparring.games.keys import below, choose, episode_keys, fold, fold_each, mix, uniform
 
 KEYS = episode_keys(0, np.arange(60_000))
 
@@ -24,6 +26,15 @@ def test_fold_each_takes_a_salt_for_each_key():
 def test_uniform_is_even_and_below_one():
     assert chisquare(np.histogram(uniform(KEYS), 20, (0, 1))[0]).pvalue > 0.001
     assert uniform(np.array([0, 2**64 - 1], np.uint64)).tolist() == [0, 1 - 2**-53]
+
+
+def test_below_takes_the_plain_number_that_mix_returns():
+    assert [below(mix(0, salt), 16) for salt in range(3)] == [0xE, 0x6, 0x0]
+
+
+def test_choose_needs_a_key_for_each_row():
+    with pytest.raises(InputError, match="a key for each row"):
+        choose(np.ones((3, 2), bool), KEYS[:2])
 
 
 def test_choose_is_even_over_the_allowed():
