@@ -9,9 +9,11 @@ from outside_games import Corridor, Dials, Market, Script, Treadmill
 from pettingzoo.test import api_test, parallel_api_test
 
 from sparring.games import IllegalMoveError, InputError, aec_env, make, make_game, parallel_env
+from sparring.games.outside import stand_in, stored_spaces
 from sparring.games.random_play import random_actions
 
 CONNECT4, TICTACTOE = "pettingzoo:classic/connect_four-v3", "pettingzoo:classic/tictactoe-v3"
+ZERO = np.zeros(1, np.float32)
 
 
 def random_play(env, steps):
@@ -121,7 +123,9 @@ def test_a_mask_in_info_a_shared_array_and_actions_from_minus_one():
 def test_several_choices_at_once_count_as_one_action():
     env = make(Dials, batch=2)
     assert np.flatnonzero(env.masks()[0]).tolist() == [3, 5]
-    assert env.step([3, 5]).rewards.tolist() == [[15], [17]]
+    for _ in range(2):
+        assert env.step([3, 5]).rewards.tolist() == [[15], [17]]
+        env.reset()
 
 
 def test_an_episodes_chance_comes_from_its_key_alone():
@@ -176,6 +180,8 @@ ONE_COPY = Corridor()
         ("gymnasium:Cartpol-v1", {}, "Did you mean 'CartPole-v1'"),
         ("gymnasium:", {}, "An ID looks like CartPole-v1"),
         ("gymnasium:nowhere:Game-v0", {}, "no module 'nowhere'"),
+        ("gymnasium:.here:Game-v0", {}, "isn't the name of a module"),
+        ("outside_games:native_env", {"horizon": -1}, "horizon must be at least 1"),
         ("gymnasium:FrozenLake-v1", {"is_slipery": 0}, "Did you mean 'is_slippery'"),
         ("gymnasium:FrozenLake-v1", {"map_name": "9x"}, "can't be made with map_name='9x'"),
         ("pettingzoo:connect_four_v3", {}, "Did you mean 'classic/connect_four-v3'"),
@@ -201,6 +207,34 @@ def test_what_cannot_work_is_refused_with_the_reason(game, options, message):
 def test_the_views_pass_pettingzoos_own_tests(game):
     api_test(aec_env(game), 30)
     parallel_api_test(parallel_env(game), 20)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"traits": {"players": 10**12}},
+        {"moves": [[[2**40], [0], []]]},
+        {"moves": [[[2] * 10**5, [0] * 10**5, [10**5]]]},
+        {"layouts": [[{"path": [], "count": -1, "start": 0}]]},
+        {"layouts": [[{"path": [], "shape": [10**12], "dtype": "f4", "low": ZERO, "high": ZERO}]]},
+    ],
+)
+def test_stored_spaces_of_impossible_sizes_are_refused(change):
+    with pytest.raises(InputError, match=r"its seats|65,536 actions|at least 1|its shape"):
+        stand_in("corridor", {}, stored_spaces(make_game(Corridor)) | change, None)
+
+
+def test_in_the_views_a_seat_that_leaves_early_hears_of_it_once():
+    turns = [(0, [0, -1, 0], [1], []), (2, [0, 0, 0], [], []), (0, [5, 0, -5], [0, 2], [])]
+    env, heard = aec_env(Script, turns=turns), []
+    for agent in env.agent_iter():
+        _, reward, terminated, _, _ = env.last()
+        heard.append((int(agent[-1]), reward, terminated))
+        env.step(None if terminated else 0)
+    assert heard == [(0, 0, 0), (1, -1, 1), (2, 0, 0), (0, 0, 0), (0, 5, 1), (2, -5, 1)]
+    env = parallel_env(Script, turns=turns)
+    assert env.step({"seat0": 0})[2] == {"seat0": False, "seat1": True, "seat2": False}
+    assert env.step({"seat2": 0})[1] == {"seat0": 0, "seat2": 0}
 
 
 def test_an_aec_view_of_simultaneous_moves_steps_once_all_have_chosen():

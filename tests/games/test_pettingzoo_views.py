@@ -89,6 +89,13 @@ def test_pettingzoos_own_checks(name, noop, options, capsys):
     assert capsys.readouterr().out.count("Passed") == 2
 
 
+@pytest.mark.parametrize("name", ["kalah", "othello", "random-walk"])
+def test_the_other_native_games_pass_pettingzoos_checks(name, capsys):
+    api_test(aec_env(name), 80)
+    parallel_api_test(parallel_env(name), 80)
+    assert capsys.readouterr().out.count("Passed") == 2
+
+
 @pytest.mark.parametrize("action", [0, 7, 8, -1, 2**70, 1.0, "1", True, None, [1]])
 def test_an_illegal_aec_move_leaves_the_game_as_it_was(action):
     env = aec_env("connect4")
