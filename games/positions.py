@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -19,16 +20,23 @@ from .arrays import Array, Bools, Floats, Ints
 from .errors import InputError
 from .in_a_row import InARow
 from .notation import format_moves, parse_moves
+from .paths import as_path
 
 PHASES = ("opening", "middle", "end")
 # Where each phase starts and the last stops, as shares of the board: in Connect-4, stones.
 PHASE_EDGES = np.array([4, 14, 26, 40]) / 42
-LARGEST_FILE = 50 * 2**20  # bytes: about a million positions
+LARGEST_FILE, MOST_LINES = 50 * 2**20, 2_000_000  # 50 MB hold about a million scored positions
+LONGEST_WORD = 400  # no game's moves need more characters
 
-FIELD = re.compile(r"""[^\s,;|"']+""")
-MOVES = re.compile(r"-|[0-9]+(-[0-9]+)*")
+FIELD = re.compile(r"""[^\s,;|"'`]+""")
+CELL_BORDER = re.compile(r"[,;|\t]")
+MOVES = re.compile(r"(-|[0-9]+(?:-[0-9]+)*+)(?:\.0+)?")
 SCORE = re.compile(r"[+-]?[0-9]{1,9}(\.0*)?|[xX]")
 WORD = re.compile(r"\W*[^\W\d]{2}|(?!-$)\D+$")
+# What a spreadsheet makes of moves that it takes for a number: "44,733,556", 4.4E+20, or zeros
+# after the first 15 digits.
+GROUPED = re.compile(r"""\s*("\d{1,3}(,\d{3})+"|"?\d{1,3}([.'\xa0\u202f]\d{3})+\b)""")
+ROUNDED = re.compile(r"""\s*"?(\d[.,]\d+[eE]\+\d|\d{15}0+\b)""")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -107,8 +115,9 @@ def read_positions(game: InARow, path: str | PathLike[str], *, scored: bool = Tr
 
     With `scored=False`, whatever follows the moves is ignored.
     """
+    path = as_path("The file of positions", path)
     try:
-        lines = list(_split(game, _read_text(Path(path))))
+        lines = list(_split(game, _read_text(path)))
         states = _replay(game, lines)
         masks, phases = game.legal(states), phases_of(game, states).tolist()
         scores = np.full(masks.shape, np.nan, np.float32)
@@ -131,56 +140,86 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError("This is not UTF-8 text. Save it as UTF-8.") from None
-    if len(text) > LARGEST_FILE:
-        raise InputError(f"A file of positions may hold at most {LARGEST_FILE // 2**20} MB.")
+    if len(text) > LARGEST_FILE or text.count("\n") > MOST_LINES:
+        raise InputError(
+            f"A file of positions may hold at most {LARGEST_FILE // 2**20} MB, "
+            f"in {MOST_LINES:,} lines."
+        )
     return text
 
 
 def _split(game: InARow, text: str) -> Iterator[_Line]:
     """The lines that hold a position. Titles may precede them, and `#` starts a comment."""
     started = False
-    for number, line in enumerate(text.replace("\N{MINUS SIGN}", "-").split("\n"), start=1):
-        first, *rest = FIELD.findall(line.partition("#")[0]) or [""]
-        if not first or (not started and _is_title(game, first, rest)):
-            continue
-        started = True
-        if not MOVES.fullmatch(first):
-            raise InputError(f"line {number}: expected moves, such as 4453, not {first[:60]!r}.")
-        actions = parse_moves(game, first)
-        if len(actions) == 1 and _are_more_moves(game, rest):
-            word = format_moves(game, parse_moves(game, " ".join([first, *rest[:3]])))
-            raise InputError(f"line {number}: write the moves as one word, such as {word}.")
-        yield _Line(number, actions[: game.longest_game + 1], rest)
+    headings: list[str] = []
+    for number, whole in enumerate(text.replace("\N{MINUS SIGN}", "-").split("\n"), start=1):
+        line = _from_the_moves(whole.partition("#")[0], headings)
+        first, *rest = FIELD.findall(line) or [""]
+        if first and not started and _is_title(game, first, rest):
+            cells = [cell.strip(" \"'").lower() for cell in CELL_BORDER.split(whole)]
+            headings = cells if "moves" in cells else headings
+        elif first:
+            started = True
+            try:
+                yield _Line(number, _actions(game, line, first, rest), rest[: game.noop() + 9])
+            except InputError as error:
+                raise InputError(f"line {number}: {error}") from None
     if not started:
         raise InputError("There are no positions in it. A line starts with moves, such as 4453.")
 
 
+def _from_the_moves(line: str, headings: list[str]) -> str:
+    """A table's row without the columns before the one headed `moves`, such as row numbers."""
+    if not headings or headings[0] == "moves" or len(CELL_BORDER.split(line)) != len(headings):
+        return line
+    return CELL_BORDER.split(line, maxsplit=headings.index("moves"))[-1]
+
+
 def _is_title(game: InARow, first: str, rest: list[str]) -> bool:
     """Whether the line is words, as `30 hard positions` is, and not moves, even mistyped ones."""
-    scored = sum(bool(SCORE.fullmatch(field)) for field in rest) >= game.noop()
-    named = any(field.lower().startswith("positions") for field in rest)
-    return bool(WORD.match(first)) or (named and not scored)
+    numbers = [field for field in rest if SCORE.fullmatch(field)]
+    counting = [str(number) for number in range(game.action_count())]
+    if len(numbers) >= game.noop() and numbers not in (counting[1:], counting[:-1]):
+        return False
+    return bool(WORD.match(first)) or any(it.lower().startswith("positions") for it in rest)
+
+
+def _actions(game: InARow, line: str, first: str, rest: list[str]) -> list[int]:
+    if GROUPED.match(line) or ROUNDED.match(line):
+        raise InputError("a spreadsheet took the moves for a number. Format that column as text.")
+    if not (moves := MOVES.fullmatch(first)):
+        raise InputError(f"expected moves, such as 4453, not {first[:60]!r}.")
+    actions = parse_moves(game, moves[1][:LONGEST_WORD])
+    if len(actions) == 1 and _are_more_moves(game, rest):
+        word = format_moves(game, [*actions, *(int(it) - 1 for it in rest[:3] if it.isdecimal())])
+        raise InputError(f"write the moves as one word, such as {word}.")
+    return actions[: game.longest_game + 1]
 
 
 def _are_more_moves(game: InARow, fields: list[str]) -> bool:
     """Whether the line is `4 4 5 3`, which must not pass for the position `4` and other fields."""
-    return len(fields) > 1 and set(fields) <= {str(move + 1) for move in range(game.noop())}
+    moves, count = {str(move + 1) for move in range(game.noop())}, len(_numbers(fields))
+    return count > 1 and fields[0] in moves and (count != game.noop() or set(fields) <= moves)
+
+
+def _numbers(fields: list[str]) -> list[str]:
+    """The fields at the start that could be scores."""
+    return list(takewhile(SCORE.fullmatch, fields))
 
 
 def _replay(game: InARow, lines: list[_Line]) -> Array:
     """The states `[N, 2]` that the lines lead to, all played at once."""
     lengths = np.array([len(line.actions) for line in lines])
-    actions = np.full((len(lines), lengths.max()), game.noop())
-    actions[np.arange(lengths.max()) < lengths[:, None]] = [
-        action for line in lines for action in line.actions
-    ]
+    actions = np.full((len(lines), lengths.max()), game.noop(), np.int8)
+    every = np.fromiter((action for line in lines for action in line.actions), np.int32)
+    actions[np.arange(lengths.max()) < lengths[:, None]] = every.clip(-1, game.noop())
     states = np.zeros((len(lines), 2), np.uint64)
     possible = np.ones(len(lines), bool)
-    for played, column in enumerate(actions.clip(-1, game.noop()).T):
+    for played, column in enumerate(actions.T):
         # An action off the board lands on NoOp, which is illegal while the game goes on.
         masks = game.legal(states)
         possible &= (played >= lengths) | (masks[np.arange(len(lines)), column] & ~masks[:, -1])
-        states, _, _ = game.play(states, np.where(possible, column, game.noop()))
+        states, _, _ = game.play(states, np.where(possible, column, np.int64(game.noop())))
     for row in np.flatnonzero(~possible | game.legal(states)[:, -1]):
         try:
             game.position(lines[row].actions)
@@ -192,7 +231,7 @@ def _replay(game: InARow, lines: list[_Line]) -> Array:
 
 def _read_scores(game: InARow, line: _Line, legal: list[bool]) -> tuple[list[float], str]:
     """A line's scores, and the name of its phase if it has one."""
-    found = next((i for i, f in enumerate(line.rest) if not SCORE.fullmatch(f)), len(line.rest))
+    found = len(_numbers(line.rest))
     if found != len(legal):
         raise InputError(
             f"line {line.number}: expected {len(legal)} scores after the moves, not {found}. "
@@ -205,4 +244,7 @@ def _read_scores(game: InARow, line: _Line, legal: list[bool]) -> tuple[list[flo
             raise InputError(
                 f"line {line.number}: {game.unit} {move} needs {wanted}, not {line.rest[move - 1]}."
             )
-    return scores, "".join(line.rest[found : found + 1]).lower()
+    phase = "".join(line.rest[found : found + 1]).lower()
+    if not phase.isprintable():
+        raise InputError(f"line {line.number}: a phase must be a plain word, not {phase[:60]!r}.")
+    return scores, phase

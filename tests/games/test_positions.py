@@ -76,6 +76,11 @@ def test_a_move_is_right_if_it_keeps_the_result(read):
         CLEAN.replace("\n", " from my positions\n"),
         "3,000 Positions:\n" + CLEAN,
         CLEAN.upper(),
+        CLEAN.replace("44733556", "44733556.0"),
+        f"```text\n{CLEAN}```\n",
+        ",moves,1,2,3,4,5,6,7,phase\n"
+        + "".join(f"{row},{line.replace(' ', ',')}\n" for row, line in enumerate(LINES, start=1)),
+        "Positions, moves, scores\n" + CLEAN.replace(" ", ","),
         CLEAN.replace("-", "\N{MINUS SIGN}"),
         CLEAN.replace(" 3 ", " 3.0 "),
         "\n".join('"' + line.replace(" ", '","') + '"' for line in LINES),
@@ -97,8 +102,14 @@ def test_files_as_people_save_them_read_alike(read, text):
         ("12121212 0 0 0 0 0 0 0", "after the end"),
         ("1234567" * 999, "after the end"),
         ("44x3 0 0 0 0 0 0 0", "expected moves"),
-        ("4.45733E+20 0 0 0 0 0 0 0", "expected moves"),
+        ("4.45733E+20 0 0 0 0 0 0 0", "spreadsheet"),
+        ("765244373233422000000 0 0 0 0 0 0 0", "spreadsheet"),
+        ('"44,733,556",0,0,0,0,0,0,0', "spreadsheet"),
+        ("44\N{NO-BREAK SPACE}733;0;0;0;0;0;0;0", "spreadsheet"),
         ("4 4 5 3", "as one word, such as 4453"),
+        ("4 4 5 3 opening", "as one word, such as 4453"),
+        ('"4,4,5,3",0,0,0,0,0,0,0', "as one word, such as 4453"),
+        ("44 0 0 0 0 0 0 0 \x1b[32mend", "plain word"),
         ("44", "expected 7 scores"),
         ("44 0 0 0 0 0 0 0 0", "expected 7 scores"),
         ("44 0 0 x 0 0 0 0", "column 3 needs a possible score"),
@@ -113,7 +124,8 @@ def test_an_impossible_line_is_named(read, line, cause):
 
 
 @pytest.mark.parametrize(
-    "line", ["44x3 0 0 0 0 0 0 0", "44ab3", "x453", "48 opening", "4 opening x"]
+    "line",
+    ["44x3 0 0 0 0 0 0 0", "NaN,0,0,0,0,0,0,0", "44ab3", "x453", "48 opening", "4 opening x"],
 )
 def test_a_bad_first_position_is_not_taken_for_a_title(read, line):
     with pytest.raises(InputError, match="line 1"):
@@ -131,6 +143,10 @@ def test_unreadable_files_are_refused(read, tmp_path, monkeypatch):
         read(CLEAN, encoding="utf-16")
     with pytest.raises(InputError, match=r"missing\.txt: No such file"):
         read_positions(CONNECT4, tmp_path / "missing.txt")
+    with pytest.raises(InputError, match="must be a path"):
+        read_positions(CONNECT4, 3)
+    with pytest.raises(InputError, match="2,000,000 lines"):
+        read("\n" * 2_000_001)
     monkeypatch.setattr(positions_module, "LARGEST_FILE", len(CLEAN) - 1)
     with pytest.raises(InputError, match="at most"):
         read(CLEAN)
