@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
-from ..games.errors import InputError
 from .matches import figures_table
 from .options import AsJson, ConfigFiles, Debug, Overrides, Platform
 from .output import notes, print_json, results
@@ -80,10 +79,8 @@ def sweep(
     check_folders(out, resume)
     if resume is None:
         study = Sweep.create(game, vary or (), samples=samples, seeds=seeds, out=out, **given)
-    elif out is None:
-        study = Sweep.resume(resume, game, vary or (), samples=samples, seeds=seeds, **given)
     else:
-        raise InputError("--resume goes on in the sweep's own folder, so it takes no --out.")
+        study = Sweep.resume(resume, game, vary or (), samples=samples, seeds=seeds, **given)
 
     failures: dict[Path, str] = {}
 

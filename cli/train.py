@@ -1,11 +1,9 @@
 """`sparring train`: self-play into a run folder."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ..games.errors import InputError
 from .options import AsJson, ConfigFiles, Debug, Overrides, Platform
 from .output import notes
 from .train_options import (
@@ -60,10 +58,8 @@ def train(
     check_folders(out, resume)
     if resume is None:
         experiment = Experiment(resolve(game, options=options, **layers), out)
-    elif out is None or Path(out).resolve() == Path(resume).resolve():
-        experiment = Experiment.resume(resume, game, options=options, **layers)
     else:
-        raise InputError("--resume goes on in the run's own folder, so it takes no --out.")
+        experiment = Experiment.resume(resume, game, options=options, **layers)
 
     try:
         with TrainingProgress(experiment).shown() as display:

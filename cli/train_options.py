@@ -1,5 +1,6 @@
 """The flags that `train`, `config` and `sweep` share. Each stands for the setting of its name."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -37,3 +38,5 @@ Device = Annotated[
 def check_folders(out: str | None, resume: str | None) -> None:
     if "" in (out, resume):  # as from a shell variable that isn't set
         raise InputError(f"{'--out' if out == '' else '--resume'} needs a folder, not ''.")
+    if out and resume and os.path.realpath(out) != os.path.realpath(resume):
+        raise InputError("--resume goes on in its own folder, so it takes no --out.")

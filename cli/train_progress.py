@@ -46,11 +46,8 @@ class TrainingProgress(BatchHook):
             self._bar.live.stop()  # `Progress.stop` would add an empty line to a log
 
     def pre_experiment(self, context: Context) -> None:
-        config, folder, counters = (
-            self._experiment.config,
-            self._experiment.folder,
-            context.counters,
-        )
+        config, folder = self._experiment.config, self._experiment.folder
+        counters = context.counters
         doing = f"Resuming at step {counters.steps:,}:" if counters.steps else "Training"
         threads = f"{config.threads} thread{'s' * (config.threads > 1)}"
         if config.has_actors:

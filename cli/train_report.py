@@ -23,10 +23,7 @@ if TYPE_CHECKING:
     from ..training.trainer import Trained
 
 EPISODES_A_SEAT = 200
-SECONDS, SHARE = (
-    1.5,
-    0.05,
-)  # in a slow game, the most that those take: this, or this share of the run
+SECONDS, SHARE = 1.5, 0.05  # in a slow game they take at most this long, or this share of the run
 
 
 def report(experiment: Experiment, trained: "Trained", *, as_json: bool) -> None:

@@ -1,6 +1,9 @@
 """Reads a run's curves back from its JSON lines."""
 
 import json
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from math import isfinite
 from pathlib import Path
 from typing import TypeAlias
@@ -9,33 +12,40 @@ from ..games.errors import InputError
 
 METRICS_FILE = "metrics.jsonl"
 AXES = ("step", "episodes", "seconds", "time")  # every point has these; its other keys are tags
-LARGEST_FILE = 200 * 2**20  # bytes: about half a million points
+LARGEST_FILE = 200 * 2**20  # bytes to hold at once: about half a million points
+LONGEST_LINE = 2**20
 
 Point: TypeAlias = dict[str, float]
 
 
 def read_points(path: Path) -> list[Point]:
-    """The points of a run folder or of its file. A last line that was cut short is left out."""
+    """All the points of a run folder or of its file."""
+    with suppress(OSError):  # `each_point` reports it
+        if _file_of(path).stat().st_size > LARGEST_FILE:
+            raise InputError(f"The curves in {path} pass the limit of {LARGEST_FILE // 2**20} MB.")
+    return list(each_point(path))
+
+
+def each_point(path: Path) -> Iterator[Point]:
+    """The same one at a time, however many. A last line that was cut short is left out."""
     try:
-        path = path / METRICS_FILE if path.is_dir() else path
-        with path.open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
+        path = _file_of(path)
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE), ""), start=1):
+                if point := _parse(line):
+                    yield point
+                elif line.strip() and (line.endswith("\n") or len(line) == LONGEST_LINE):
+                    wanted = f"a JSON object of numbers, with {', '.join(AXES)}"
+                    raise InputError(f"{path}: line {number}: expected {wanted}.")
     except OSError as error:
         raise InputError(f"Can't read curves from {path}: {error.strerror}.") from None
-    if len(content) > LARGEST_FILE:
-        raise InputError(f"{path} is larger than {LARGEST_FILE // 2**20} MB, the most for curves.")
-    points, lines = [], content.splitlines(keepends=True)
-    for number, line in enumerate(lines, start=1):
-        if point := _parse(line):
-            points.append(point)
-        elif line.strip() and line.endswith((b"\n", b"\r")):
-            raise InputError(
-                f"{path}: line {number}: expected a JSON object of numbers, with {', '.join(AXES)}."
-            )
-    return points
 
 
-def _parse(line: bytes) -> Point | None:
+def _file_of(path: Path) -> Path:
+    return path / METRICS_FILE if path.is_dir() else path
+
+
+def _parse(line: str) -> Point | None:
     try:
         point: Point = json.loads(line)
         return point if all(map(isfinite, point.values())) and point.keys() >= {*AXES} else None

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ..agents.run_folders import RUNS, RunFolder, newest_training
 from ..games.arrays import State
-from ..games.errors import InputError
+from ..games.errors import InputError, check_type
 from .config import Config
 from .config.stored import VERSIONS_FILE, resumed_settings, write_settings, write_versions
 from .curves import METRICS_FILE
 from .hooks import AnyHook
+from .hooks.base import checked_hooks
 from .interrupts import Interrupts
 from .run_names import claim_folder
 
@@ -27,6 +28,7 @@ class Experiment:
     def __init__(
         self, config: Config, out: str | PathLike[str] | None = None, *, is_new: bool = True
     ) -> None:
+        check_type("config", config, Config, "what `resolve` returns")
         name = config.name or config.game.name
         self.config = config
         self.folder = RunFolder(claim_folder(RUNS, name) if out is None else out)
@@ -46,6 +48,7 @@ class Experiment:
         spread over the run's cores. For that, or actors, a script needs a `__main__` guard.
         """
         interrupts = Interrupts()
+        checked_hooks(hooks)
         with interrupts.caught(), self._started() if self._is_new else self.folder.locked():
             saved = self._last_checkpoint()
             # Only now, with the folder resumable, is it time for torch's slow import.

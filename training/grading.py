@@ -10,8 +10,9 @@ import numpy as np
 from ..agents.agent import Agent
 from ..agents.manager import MultiAgentManager
 from ..games.arrays import Bools, Ints
-from ..games.errors import IllegalMoveError, InputError, whole_number
+from ..games.errors import IllegalMoveError, InputError, check_type, whole_number
 from ..games.keys import episode_keys
+from ..games.paths import as_path
 from ..games.positions import Positions, read_positions
 from ..games.positions_sets import standard_positions
 from ..games.solver import solvable
@@ -125,12 +126,13 @@ def grade(
     The agent neither learns nor uses up any randomness. It breaks ties as a new copy of it would in
     `compute_action`, asked for the positions in order. `progress` hears how many are done.
     """
+    check_type("agent", agent, Agent | MultiAgentManager, "an agent, such as `load` returns")
     agent = agent.as_agent() if isinstance(agent, MultiAgentManager) else agent
     game = solvable(agent.game.twin or agent.game)
     if positions is None:
         positions = standard_positions(game)
     elif not isinstance(positions, Positions):
-        positions = read_positions(game, positions)
+        positions = read_positions(game, as_path("positions", positions))
     if positions.game.describe() != game.describe():
         raise InputError(f"The agent plays {game.describe()}, not {positions.game.describe()}.")
     if not positions or (np.isnan(positions.scores) & positions.masks).any():

@@ -10,7 +10,7 @@ from ..agents.loading import load
 from ..agents.manager import MultiAgentManager, Team
 from ..agents.weights import weights_of
 from ..games.arrays import State
-from ..games.errors import InputError
+from ..games.errors import InputError, check_type
 from .config.tree import LeagueSettings
 from .context import Context
 from .hooks import BatchHook
@@ -57,6 +57,8 @@ class League(BatchHook):
     def __init__(
         self, manager: MultiAgentManager, settings: LeagueSettings, *, seed: int = 0
     ) -> None:
+        check_type("manager", manager, MultiAgentManager, "a MultiAgentManager")
+        check_type("settings", settings, LeagueSettings, "LeagueSettings")
         game, agents = manager.game, manager.agents
         if len(game.seats) < 2 or not (settings.snapshots or settings.opponents):
             raise InputError("A league needs a game for two or more, and snapshots or opponents.")
@@ -109,7 +111,7 @@ class League(BatchHook):
         env = context.env.like(seed=context.counters.steps)  # new openings each time
         scores = {}
         if rivals:
-            found = evaluate(Team(agents), rivals, game=env, episodes=episodes, seed=env.seed)
+            found = evaluate(self.manager, rivals, game=env, episodes=episodes, seed=env.seed)
             scores = {name: found[name].total.score for name in self._weights}
         weights = {name: EASIEST + (1 - score) ** 2 for name, score in scores.items()}
 

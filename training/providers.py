@@ -1,6 +1,5 @@
 """Providers: what changes from one episode to the next, asked for by episode index."""
 
-import math
 from abc import ABC, abstractmethod
 from bisect import bisect
 from collections.abc import Mapping, Sequence
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..games.arrays import State
-from ..games.errors import InputError, whole_number
+from ..games.errors import InputError, check_type, list_of, real_number, whole_number
 from ..games.keys import episode_keys, fold, uniform
 from .records import Episodes
 
@@ -27,6 +26,15 @@ class EpisodeParameters:
     guests: Mapping[int, str] = field(default_factory=dict)  # by seat: one of the manager's guests
     epsilon: Mapping[int, float] = field(default_factory=dict)  # by seat, in place of its schedule
     same_luck_as: int | None = None  # an episode index whose randomness this one repeats
+
+    def __post_init__(self) -> None:
+        list_of("opening", self.opening, (int, np.integer), "an action's number")
+        for name in "options", "guests", "epsilon":
+            check_type(name, getattr(self, name), (dict, Mapping), "a dict")
+        for rate in self.epsilon.values():
+            real_number("epsilon", rate, 0, 1)
+        if self.same_luck_as is not None:
+            whole_number("same_luck_as", self.same_luck_as, 0)
 
 
 class Provider(ABC):
@@ -71,9 +79,11 @@ class RandomProvider(Provider):
     ) -> None:
         self.choices, self.seed = _checked(choices), whole_number("seed", seed, 0)
         weights = [1.0] * len(self.choices) if weights is None else weights
-        if len(weights) != len(self.choices) or min(weights) < 0 or not 0 < sum(weights) < math.inf:
-            raise InputError("weights need one number for each choice: none below 0, not all 0.")
-        self._bounds = [total / sum(weights) for total in accumulate(weights[:-1])]
+        weights = list_of("weights", weights, object, "a number")
+        totals = list(accumulate(real_number("A weight", weight, 0) for weight in weights))
+        if len(totals) != len(self.choices) or not totals[-1]:
+            raise InputError("weights need one number for each choice, not all 0.")
+        self._bounds = [total / totals[-1] for total in totals[:-1]]
 
     def parameters(self, episode: int) -> EpisodeParameters:
         key = fold(episode_keys(self.seed, np.array([episode])), DRAW_SALT)
@@ -94,7 +104,7 @@ class Curriculum(Provider):
         pass_mark: float = 0.5,
         episodes: int = 200,
     ) -> None:
-        self.stages, self.pass_mark = _checked(stages), pass_mark
+        self.stages, self.pass_mark = _checked(stages), real_number("pass_mark", pass_mark)
         self.pupil = whole_number("pupil", pupil, 0)
         self.episodes = whole_number("episodes", episodes, 1)
         self.stage = 0
@@ -130,7 +140,7 @@ class CombinedProvider(Provider):
     """Several at once, such as one for the game and one for each seat. The last wins a clash."""
 
     def __init__(self, *providers: Provider) -> None:
-        self.providers = providers
+        self.providers = list_of("providers", providers, Provider, "a Provider")
 
     def parameters(self, episode: int) -> EpisodeParameters:
         return reduce(
@@ -160,7 +170,6 @@ def _overlaid(under: EpisodeParameters, over: EpisodeParameters) -> EpisodeParam
 
 
 def _checked(choices: Sequence[EpisodeParameters]) -> list[EpisodeParameters]:
-    choices = list(choices)
-    if not choices or not all(isinstance(each, EpisodeParameters) for each in choices):
+    if not (choices := list_of("the choices", choices, EpisodeParameters, "EpisodeParameters")):
         raise InputError("A provider takes a list of one or more EpisodeParameters.")
     return choices

@@ -7,9 +7,7 @@ from contextlib import ExitStack, contextmanager
 import torch
 from threadpoolctl import threadpool_limits
 
-from ..agents.devices import AUTO, checked
 from ..games.env import Env
-from ..games.errors import InputError
 from ..games.game import Rules
 from ..games.random_play import sample
 from .config import Config, build_manager, build_provider
@@ -25,7 +23,6 @@ SECONDS, SHORT_HORIZON = 0.2, 25
 @contextmanager
 def tuned_process(config: Config) -> Iterator[None]:
     """Set the process up for speed on `config.threads` cores, and put it back afterwards."""
-    _check_device(config.device)
     with ExitStack() as restore:
         restore.callback(torch.set_num_threads, torch.get_num_threads())
         each = max(1, config.threads // 2)  # half play, and half learn
@@ -56,10 +53,3 @@ class _OnceAllHaveLearned(StopCondition):
         if counters.episodes and all("loss" in learner.metrics() for learner in learners):
             return 1
         return counters.steps / (MOST_ROUNDS * context.env.batch)
-
-
-def _check_device(device: str) -> None:
-    try:
-        checked("cpu" if device == AUTO else device)
-    except InputError as error:
-        raise InputError(f"--device: {error}") from None

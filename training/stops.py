@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..games.arrays import State
-from ..games.errors import InputError, unknown, whole_number
+from ..games.errors import InputError, check_type, real_number, unknown, whole_number
 from .context import Context
 
 GRACE_SECONDS = 30.0
+LONGEST_ENDING = 0.05  # the most of a time limit that is kept for the last evaluation and save
 
 
 class StopCondition(ABC):
@@ -57,22 +58,33 @@ class StopAfterNEpisodes(StopCondition):
 
 
 class StopAfterNSeconds(StopCondition):
-    """Counts all time from the first move, including the time in hooks."""
+    """Counts all time from the first move, that in hooks too, and leaves room for the ending."""
 
     def __init__(self, seconds: float) -> None:
-        if not 0 < seconds < math.inf:
+        self.seconds = real_number("seconds", seconds)
+        if seconds <= 0:
             raise InputError(f"seconds must be a positive number, not {seconds}.")
-        self.seconds = seconds
+        self._ending = 0.0
 
     def progress(self, context: Context) -> float:
-        return context.counters.seconds / self.seconds
+        self._ending = max(self._ending, sum(context.ending.values()))
+        room = min(self._ending, LONGEST_ENDING * self.seconds)
+        return context.counters.seconds / (self.seconds - room)
+
+    def get_state(self) -> State:
+        return {"ending": self._ending}  # or a resume would think that time is left
+
+    def set_state(self, state: State) -> None:
+        self._ending = state.get("ending", 0.0)
 
 
 class _MetricStop(StopCondition):
     """Follows one of `Context.metrics`. It can't tell how far the run is until it is reached."""
 
     def __init__(self, metric: str, lower_is_better: bool, grace_seconds: float) -> None:
-        self.metric, self.grace_seconds = metric, grace_seconds
+        check_type("metric", metric, str, "a name, such as 'score/random'")
+        self.metric = metric
+        self.grace_seconds = real_number("grace_seconds", grace_seconds, 0)
         self._sign = -1 if lower_is_better else 1
 
     @property
@@ -105,9 +117,7 @@ class StopAtTarget(_MetricStop):
         grace_seconds: float = GRACE_SECONDS,
     ) -> None:
         super().__init__(metric, lower_is_better, grace_seconds)
-        if not math.isfinite(value):
-            raise InputError(f"A target must be a finite number, not {value}.")
-        self.value = value
+        self.value = real_number("A target", value)
 
     def _satisfied(self, merit: float, context: Context) -> bool:
         return merit >= self._sign * self.value
@@ -126,7 +136,8 @@ class StopOnPlateau(_MetricStop):
         grace_seconds: float = GRACE_SECONDS,
     ) -> None:
         super().__init__(metric, lower_is_better, grace_seconds)
-        self.patience, self.margin = whole_number("patience", patience, 1), margin
+        self.patience = whole_number("patience", patience, 1)
+        self.margin = real_number("margin", margin, 0)
         self._best: float | None = None
         self._best_at = 0
 

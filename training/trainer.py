@@ -16,6 +16,7 @@ from ..games.outside import OutsideGame
 from ..games.random_play import sample
 from .arena import Arena
 from .config import Config, as_yaml, build_env, build_manager, build_provider, build_stop
+from .config.checks import check_device
 from .config.stored import write_settings
 from .context import Context, Counters
 from .hooks import AnyHook
@@ -60,6 +61,7 @@ def train(
     """Go on from `saved`, the parts of a checkpoint, or start afresh. `folder` must be locked."""
     if saved is not None and "run" not in saved:
         raise InputError(f"The last checkpoint in {folder.path} has only weights, not a run.")
+    check_device(config.device)
     with tuned_process(config):
         env = build_env(config)
         if isinstance(env.game, OutsideGame) and find_workers:
@@ -144,7 +146,7 @@ def _trained(
     return Trained(
         env=env,
         counters=counters,
-        agent=as_they_were(manager.agents, best) if best else Team(manager.agents),
+        agent=as_they_were(manager.agents, best) if best else manager.as_agent(),
         best_steps=(best or {}).get("steps", counters.steps),
         learned_nothing=not (was_over or any("loss" in it.metrics() for it in manager.learners)),
         was_over=was_over,

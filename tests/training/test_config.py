@@ -4,6 +4,7 @@ import re
 import runpy
 import subprocess
 import sys
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,8 @@ def test_debug_means_one_process():
         ("limits.steps=1_000", 1000),
         ("limits.steps=2.5e6", 2_500_000),
         ("seed=010", 10),
+        ("game.rows=5.0", 5),
+        ("game.rows='5'", 5),
         ("seed=9007199254740993", 2**53 + 1),
         ("debug=True", True),
         ("debug=yes", True),
@@ -118,9 +121,7 @@ def test_debug_means_one_process():
     ],
 )
 def test_values_as_people_type_them(override, expected):
-    value = with_set(override)
-    for part in override.partition("=")[0].strip().split("."):
-        value = getattr(value, part)
+    value = attrgetter(override.partition("=")[0].strip())(with_set(override))
     assert value == expected
     assert type(value) is type(expected)
 
@@ -186,6 +187,8 @@ def doubling(item):
         ("[game]\nrows = 5\nwidth = 9", "a.toml", "line 3: game.width"),
         ("seed: 1\nbatch: 0", "a.yaml", "line 2: batch"),
         ("seed: 1\nseed: 2", "a.yaml", "line 2.*twice"),
+        ('{"seed": 1, "seed": 2}', "a.json", "'seed' is given twice"),
+        ('{"game": {"rows": 5.5}}', "a.json", "game.rows"),
         ("seed = 1\nname = oops\n", "a.toml", "line 2"),
         ("agent:\n\tdiscount: 1", "a.yaml", "line 2"),
         ("limits.seconds: 1:30", "a.yaml", "limits.seconds"),
@@ -240,6 +243,11 @@ def test_an_unknown_key_names_the_nearest(typed, real):
         (["seed"], "KEY=VALUE"),
         (["seed=true"], "seed"),
         (["limits.steps=1.5"], "limits.steps"),
+        (["limits.steps=250.000"], "without separators"),
+        (["limits.steps=250,000"], "without separators"),
+        (["platforms.hpc.name=\udcff"], "aren't text"),
+        (["guests.\udcff=random"], "aren't text"),
+        (["seats=[" + "random," * 300 + "]"], "seats 0 to 1"),
         (["limits.seconds=inf"], "limits.seconds"),
         (["agent=3"], "agent: is a section"),
         (["game.horizon=3"], "game.horizon"),
@@ -274,6 +282,20 @@ def test_a_bad_flag_or_platform_is_named(saved):
     assert refusal(options={"steps": 0}).startswith("--steps")
     assert "platforms.hpc" in refusal(platform="hpc")
     assert "Did you mean 'hpc'" in refusal(files=[saved("[platforms.hpc]")], platform="hcp")
+
+
+@pytest.mark.parametrize(
+    ("metric", "needs"),
+    [
+        ("seat_0/temperature", "agent.explorer.kind=softmax"),
+        ("seat_1/temperature", "seats.1.explorer.kind=softmax"),
+        ("league/past_0", "league.share=0.5"),
+    ],
+)
+def test_a_target_may_be_any_curve_that_the_run_has(metric, needs):
+    target = f"limits.target={{metric: {metric}, value: 1}}"
+    assert with_set(target, needs).limits.target.metric == metric
+    assert "Unknown metric" in refusal(target, "agent.explorer.kind=epsilon-greedy")
 
 
 def test_a_plateau_gets_evaluations_within_its_patience():
@@ -314,6 +336,59 @@ def test_any_name_survives_printing(tmp_path_factory, name):
     path = tmp_path_factory.getbasetemp() / "named.yaml"
     path.write_text(as_yaml(with_set(options={"name": name})))
     assert resolve(files=[path]).name == name
+
+
+SOME_SETTINGS = st.fixed_dictionaries(
+    {},
+    optional={
+        "seed": st.integers(0, 2**63 - 1),
+        "name": st.text(
+            st.characters(categories=["L", "N", "P", "Zs"], max_codepoint=0xFFFF), min_size=1
+        ),
+        "limits.seconds": st.floats(1e-9, 1e9),
+        "agent.discount": st.floats(0.01, 1),
+        "agent.symmetries": st.booleans(),
+        "agent.network.hidden": st.lists(st.integers(1, 4096), min_size=1, max_size=3),
+        "log.opponents": st.lists(st.sampled_from(["random", "mcts:10"]), max_size=2),
+    },
+)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True, database=None)
+@given(SOME_SETTINGS)
+def test_every_way_of_giving_a_value_means_the_same(tmp_path_factory, values):
+    literals = {key: json.dumps(value) for key, value in values.items()}
+    typed = with_set(*(f"{key}={text}" for key, text in literals.items()))
+    for key, value in values.items():
+        assert attrgetter(key)(typed) == (tuple(value) if isinstance(value, list) else value)
+    for name, text in {
+        "a.toml": "".join(f"{key} = {text}\n" for key, text in literals.items()),
+        "a.yaml": "".join(f"{key}: {text}\n" for key, text in literals.items()),
+        "a.json": json.dumps(values),
+    }.items():
+        (path := tmp_path_factory.getbasetemp() / name).write_text(text)
+        assert with_set(files=[path]) == typed
+
+
+KEYS = [".".join(key).replace("N", "1") for key, _ in all_keys()]
+WORDS = ["", "null", "0", "-1", "1.5", "nan", "1e999", "true", "x", "random", "'", "\0", "\udcff"]
+VALUES = st.recursive(
+    st.sampled_from(WORDS),
+    lambda inner: inner.map("[{}]".format) | inner.map("{{kind: {}}}".format),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.sampled_from(KEYS), VALUES)
+def test_any_value_is_refused_in_a_line_or_can_be_stored(tmp_path_factory, key, value):
+    try:
+        config = with_set(f"{key}={value}")
+    except InputError as error:
+        (_,) = str(error).splitlines()
+        return
+    (path := tmp_path_factory.getbasetemp() / "config.json").write_text(config.model_dump_json())
+    assert resolve(files=[path]) == config
 
 
 def test_the_config_command_does_without_torch():

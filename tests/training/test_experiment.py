@@ -138,6 +138,18 @@ def test_how_many_checkpoints_are_kept(tmp_path, monkeypatch, setting, count):
     assert len(list((tmp_path / "checkpoints").iterdir())) == count
 
 
+def test_the_jobs_of_a_runs_ending_are_timed_on_the_way(tmp_path, monkeypatch):
+    class Look(BatchHook):
+        def post_act(self, context, step):
+            jobs.update(context.ending)
+
+    jobs = set()
+    monkeypatch.setattr("sparring.training.trainer.SECONDS_A_CONTEST", 1e-9)
+    often = "checkpoints={seconds: 1e-9, contests: 2, contest_episodes: 10}"
+    Experiment(tiny("limits.steps=600", often), tmp_path).run(Look())
+    assert jobs == {"evaluation", "contest", "saving"}
+
+
 def test_a_finished_run_is_left_alone_until_its_limit_is_raised(tmp_path):
     first = Experiment(tiny("limits.episodes=50"), tmp_path).run()
     before = contents(tmp_path)

@@ -254,8 +254,8 @@ def test_helpers_are_not_taken_for_stages():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: StepsPerEpisode, "Expected a hook"),
-        (lambda: MultiAgentHook({0: print}), "Expected a hook"),
+        (lambda: StepsPerEpisode, "must be a hook"),
+        (lambda: MultiAgentHook({0: print}), "must be a hook"),
         (lambda: MultiAgentHook({2: Hook()}), "seat must be at most 1"),
         (lambda: DoEveryNSteps(0, print), "n must be at least 1"),
         (lambda: DoEveryNEpisodes(5, None), "must be a function"),

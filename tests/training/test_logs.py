@@ -12,7 +12,7 @@ from sparring.games.errors import InputError
 from sparring.games.positions_sets import ready_positions
 from sparring.training import DoEveryNSteps, StopAfterNEpisodes, StopAfterNSteps, run
 from sparring.training.config.tree import LogSettings
-from sparring.training.curves import AXES
+from sparring.training.curves import AXES, read_points
 from sparring.training.grading import grade
 from sparring.training.hooks.logs import log_hooks
 from sparring.training.stops import StopAtTarget, StopOnPlateau
@@ -147,6 +147,22 @@ def test_a_resume_from_an_older_checkpoint_leaves_the_same_curves(tmp_path, chec
     train(tmp_path, hook, resume=states[0], **cadence)
     assert unclocked(tmp_path) == whole
     assert_tensorboard_agrees(tmp_path)
+
+
+def test_a_run_with_more_curves_than_a_plot_takes_still_ends_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr("sparring.training.curves.LARGEST_FILE", 100)
+    states = []
+    keep = DoEveryNSteps(
+        400, lambda context, _: context.request_state(lambda it: states.append(copy.deepcopy(it)))
+    )
+    train(tmp_path, keep, agents=randoms)
+    whole = unclocked(tmp_path)
+    with pytest.raises(InputError, match="pass the limit"):
+        read_points(tmp_path)
+    with (tmp_path / "metrics.jsonl").open("a") as file:
+        file.write("\0\0\0\n")  # as a power cut may leave it
+    train(tmp_path, agents=randoms, resume=states[0])
+    assert unclocked(tmp_path) == whole
 
 
 @pytest.mark.slow

@@ -63,6 +63,22 @@ def test_progress_is_the_furthest_of_any_and_the_least_of_all():
     assert StopWhenAll(*limits).progress(context) == 0.1
 
 
+@pytest.mark.parametrize(("saving", "last_second"), [(0, 99), (2, 97), (50, 95)])
+def test_a_time_limit_leaves_room_for_the_ending(saving, last_second):
+    def with_ending(seconds):
+        context = at(seconds=seconds)
+        context.ending.update(evaluation=1, saving=saving)
+        return context
+
+    stop = StopAfterNSeconds(100)
+    assert not stop.reached(with_ending(last_second - 0.1))
+    assert stop.progress(with_ending(last_second)) == 1
+    for seconds, is_over in (100, True), (101, False):
+        resumed = StopAfterNSeconds(seconds)
+        resumed.set_state(stop.get_state())
+        assert resumed.reached(at(seconds=last_second)) is is_over
+
+
 @pytest.mark.parametrize("batch", [1, 64])
 def test_episode_limits_stay_exact_among_several(batch):
     few, many = StopAfterNEpisodes(5), StopAfterNEpisodes(9)

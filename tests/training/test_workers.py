@@ -6,11 +6,12 @@ import sys
 import threading
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from sparring.games import InputError
-from sparring.training.scaling.workers import WorkerError, local_workers
+from sparring.training.scaling.workers import WorkerDiedError, WorkerError, Workers, local_workers
 
 
 @pytest.fixture(autouse=True)
@@ -56,6 +57,24 @@ def test_a_dead_workers_task_is_done_again_but_not_for_ever(tmp_path):
     assert list(local_workers(2).map(job, range(6))) == [*range(6)]
     with pytest.raises(WorkerError, match="exit code 4"):
         list(local_workers(2).map(lambda task, _: task and os._exit(4), range(2)))
+
+
+def test_a_dead_worker_is_cleared_away_at_once():
+    class Doomed(Workers):
+        count = 1
+
+        def start(self, index, packed_job, cleanup):
+            events.append("start")
+            cleanup.callback(events.append, "clear")
+            return Mock(**{"receive.side_effect": WorkerDiedError})
+
+        def answered(self, workers, seconds):
+            return list(workers)
+
+    events = []
+    with pytest.raises(WorkerDiedError):
+        list(Doomed().map(print, [0]))
+    assert events == ["start", "clear"] * 3
 
 
 def test_work_that_cannot_be_sent_is_refused():

@@ -9,15 +9,14 @@ from ...agents.tabular import TabularAgent
 from ...agents.tabular_settings import METHODS
 from ...games.env import Env
 from ...games.errors import InputError
-from ...games.registry import make, make_game
+from ...games.registry import make
 from ...games.user_code import names_factory
 from .. import providers, stops
 from .tree import DQN, Config, GameChoice, ProviderSettings, SeatChoice
 
 
 def build_env(config: Config) -> Env:
-    game = make_game(config.game.name, **config.game.options)
-    return make(game, batch=config.batch, seed=config.seed, horizon=config.horizon)
+    return make(config.game.build(), batch=config.batch, seed=config.seed, horizon=config.horizon)
 
 
 def build_manager(config: Config, env: Env) -> MultiAgentManager:
@@ -120,7 +119,7 @@ def _provider(
     if settings.kind == "curriculum":
         pupil = settings.pupil
         if pupil is None:
-            seats = make_game(config.game.name, **config.game.options).seats
+            seats = config.game.build().seats
             pupil = next((s for s in seats if s != seat and config.seat(s).trains), seat or 0)
         return providers.Curriculum(
             choices, pupil=pupil, pass_mark=settings.pass_mark, episodes=settings.episodes

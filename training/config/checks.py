@@ -7,7 +7,6 @@ from ...agents.loading import check_name
 from ...agents.tabular_settings import METHODS, TabularSettings
 from ...games.errors import InputError, unknown
 from ...games.game import Game
-from ...games.in_a_row import InARow
 from ...games.positions_sets import ready_positions
 from ...games.registry import make
 from .keys import Key
@@ -39,6 +38,17 @@ def find_faults(config: Config, game: Game, typed: Sequence[Key] = ()) -> Faults
     yield from _metric_faults(config, game)
 
 
+def check_device(device: str) -> None:
+    """Apart from the other checks, since the settings may be for another machine."""
+    if device not in ("auto", "cpu"):
+        from ...agents.devices import checked  # brings in torch
+
+        try:
+            checked(device)
+        except InputError as error:
+            raise InputError(f"--device: {error}") from None
+
+
 def is_examined(metric: str) -> bool:
     """Whether a metric comes from the logs' evaluations, and not from the training games."""
     return metric in ("accuracy", "greedy_return") or "score/" in metric or "return/" in metric
@@ -49,25 +59,34 @@ def metric_names(config: Config, game: Game) -> list[str]:
     learners = [f"seat_{seat}/" for seat in game.seats if config.seat(seat).trains]
     everyone = [f"seat_{seat}/" for seat in game.seats]
     names = ["steps_per_second", "episode_length", "variety", *(f"{s}return" for s in everyone)]
-    names += [seat + name for seat in learners for name in ("loss", "value", "epsilon")]
-    names += [f"seat_{seat}/positions" for seat in game.seats if config.seat(seat).kind in METHODS]
+    for number in game.seats:
+        names += [f"seat_{number}/{name}" for name in _learner_metrics(config, config.seat(number))]
     if config.log.grade and ready_positions(game.twin or game):
         names.append("accuracy")
     if config.log.evaluate and len(game.seats) == 1:
         names.append("greedy_return")
     elif config.log.evaluate:
-        opponents = config.log.opponents
-        usual = ("random", "heuristic") if isinstance(game.twin or game, InARow) else ("random",)
         names += [
             f"{seat}{'score' if game.traits.zero_sum else 'return'}/{opponent}"
             for seat in ["", *(learners or everyone)]
-            for opponent in (usual if opponents is None else opponents)
+            for opponent in config.log.opponents_in(game)
         ]
     if config.league.share:
-        names.append("league/learner")
+        pasts = (f"past_{place}" for place in range(config.league.snapshots))
+        names += [f"league/{name}" for name in ("learner", *pasts, *config.league.opponents)]
     if config.has_actors:
         names += ["actors/staleness", "actors/playing", "actors/waiting"]
     return names
+
+
+def _learner_metrics(config: Config, seat: SeatSettings) -> Iterator[str]:
+    if seat.trains:
+        yield from ("loss", "value", "epsilon")
+        if seat.kind in METHODS:
+            yield "positions"
+        usual = config.tabular if seat.kind in METHODS else config.agent
+        if seat.changes.get("explorer", {}).get("kind", usual.explorer.kind) == "softmax":
+            yield "temperature"
 
 
 def _unused_faults(config: Config, game: Game, typed: Sequence[Key]) -> Faults:

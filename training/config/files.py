@@ -40,7 +40,7 @@ def read_file(path: Path) -> dict[Any, Any]:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this isn't UTF-8 text.") from None
     # The suffix only says what to try first, as `sparring config GAME > run.toml` writes YAML.
-    parsers: dict[str, Callable[[str], Any]] = {".toml": _from_toml, ".json": json.loads}
+    parsers: dict[str, Callable[[str], Any]] = {".toml": _from_toml, ".json": _from_json}
     first = parsers.get(path.suffix.lower(), _from_yaml)
     faults = []
     for parse in dict.fromkeys([first, _from_yaml, _from_toml]):
@@ -128,6 +128,16 @@ _Loader.yaml_constructors = {
 
 def _from_yaml(text: str) -> Any:
     return yaml.load(text, _Loader)
+
+
+def _from_json(text: str) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise ValueError(f"{key!r} is given twice")
+        return dict(pairs)
+
+    return json.loads(text, object_pairs_hook=unique)
 
 
 def _from_toml(text: str) -> Any:

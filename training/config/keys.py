@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from inspect import signature
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -13,7 +12,7 @@ from pydantic.fields import FieldInfo
 from ...agents.settings import DQNSettings, Settings
 from ...games.registry import GAMES
 from .files import Unquoted
-from .tree import Config, GameSettings, SeatSettings
+from .tree import Config, GameSettings, SeatSettings, game_options
 
 Key = tuple[str, ...]
 
@@ -92,7 +91,7 @@ def nearest_key(key: Key) -> Key:
     seat = str(int([*re.findall(r"\d{1,3}", ".".join(key[:-1])), 0][0]))
     fields = (*all_keys(), *all_keys(DQNSettings, ("seats", "N")))
     real = [tuple(seat if part == "N" else part for part in each) for each, _ in fields]
-    real += [("game", option) for game in GAMES.values() for option in signature(game).parameters]
+    real += [("game", option) for game in GAMES for option in game_options(game)]
     typed, section = key[-1].lower(), ".".join(key[:-1])
     if key[-2:-1] != ("*",):
         typed = OTHER_NAMES.get(typed, typed)

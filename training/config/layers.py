@@ -1,5 +1,6 @@
 """Layers of settings, as entries that remember where they came from. Later entries win."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_origin
@@ -16,6 +17,9 @@ Model = TypeVar("Model", bound=Settings)
 
 # A single value in place of these sections stands for one key: `game: connect4`, `seats.1=random`.
 SHORTHANDS = {GameSettings: "name", SeatSettings: "kind"}
+TYPED = ("--set", "--vary")  # the sources that have no lines
+NOT_TEXT = re.compile("[\ud800-\udfff]")  # what Python makes of bytes that it can't decode
+THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")  # 250.000 may be 250, or a thousand times that
 
 
 class Entry(NamedTuple):
@@ -31,11 +35,11 @@ def from_file(path: Path) -> list[Entry]:
     return from_tree(read_file(path), str(path))
 
 
-def from_override(override: str) -> list[Entry]:
+def from_override(override: str, option: str = "--set") -> list[Entry]:
     key, equals, text = override.partition("=")
     if not (equals and key.strip()):
-        raise InputError(f"--set takes KEY=VALUE, such as game.rows=5, not {override!r}.")
-    return from_tree({key.strip(): read_value(text, f"--set {key}")}, "--set")
+        raise InputError(f"{option} takes KEY=VALUE, such as game.rows=5, not {override!r}.")
+    return from_tree({key.strip(): read_value(text, f"{option} {key}")}, option)
 
 
 def from_tree(tree: Mapping[str, Any], source: str) -> list[Entry]:
@@ -106,7 +110,7 @@ def _entries(value: Any, key: Key, origin: str, source: str) -> Iterator[Entry]:
         if not value:
             yield Entry(key, {}, source)
         for name, item in value.items():
-            line = getattr(name, "line", None) if origin != "--set" else None
+            line = getattr(name, "line", None) if origin not in TYPED else None
             where = f"{origin}, line {line}" if line else source
             yield from _entries(item, (*key, *str(name).split(".")), origin, where)
     elif kind in SHORTHANDS:
@@ -116,10 +120,19 @@ def _entries(value: Any, key: Key, origin: str, source: str) -> Iterator[Entry]:
         items = [_entries(item, item_key, origin, source) for item in _items(value)]
         yield Entry(key, [_value_of(item, item_key) for item in items], source)
     else:
-        value = meaning(value, annotation) if isinstance(value, Unquoted) else value
-        if isinstance(value, bool) and kind in (int, float):
-            raise _error(source, key, f"should be a number (got {value})")
-        yield Entry(key, value, source)
+        yield Entry(key, _single(value, annotation, key, source), source)
+
+
+def _single(value: Any, annotation: Any, key: Key, source: str) -> Any:
+    """What one value means. It refuses those that pydantic would misread, or couldn't store."""
+    if NOT_TEXT.search("".join([*key, value] if isinstance(value, str) else key)):
+        raise _error(source, key, "holds bytes that aren't text")
+    if bare(annotation) is int and isinstance(value, str) and THOUSANDS.fullmatch(value):
+        raise _error(source, key, f"write {value} without separators, or with _")
+    value = meaning(value, annotation) if isinstance(value, Unquoted) else value
+    if isinstance(value, bool) and bare(annotation) in (int, float):
+        raise _error(source, key, f"should be a number (got {value})")
+    return value
 
 
 def _items(value: Any) -> list[Any]:

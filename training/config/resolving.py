@@ -8,20 +8,19 @@ from typing import Any, overload
 
 import yaml
 
-from ...agents.builtin import is_builtin
-from ...agents.loading import names_a_run, stored_options
+from ...agents.loading import stored_options
 from ...agents.presets import USUAL_SECONDS, budget_seconds, preset
-from ...agents.run_folders import newest_run
 from ...agents.settings import DQNSettings
-from ...games.errors import InputError, unknown
+from ...games.errors import InputError, check_type, list_of, unknown
 from ...games.game import Game, as_text
-from ...games.registry import GAMES, check_game_name, make_game, may_import
-from ...games.user_code import import_factory, names_factory
+from ...games.paths import as_path
+from ...games.registry import GAMES, check_game_name, may_import
+from .agent_names import agent_names, is_users, pinned
 from .checks import find_faults, is_examined
 from .files import Unquoted
 from .keys import meaning
-from .layers import Entry, blame, from_file, from_override, from_tree, validated
-from .tree import LEARNERS, ClusterSettings, Config, GameSettings, SeatSettings
+from .layers import TYPED, Entry, blame, from_file, from_override, from_tree, validated
+from .tree import ClusterSettings, Config, GameSettings, SeatSettings
 
 Files = Sequence[str | Path] | None
 
@@ -53,14 +52,17 @@ def resolve(
     options: Mapping[str, Any] | None = None,
     stored: Path | None = None,
     defaults: Mapping[str, Any] | None = None,
+    varied: Mapping[str, str] | None = None,
 ) -> Config:
     """The checked settings, with nothing left to depend on a preset or on the machine.
 
     `options` are a command's flags by key, such as `{"seed": 1, "steps": None}`; None means not
     given. `stored`, the settings file of a run to resume, takes the preset's place.
-    `defaults` are a command's own, which give way to all else.
+    `defaults` are a command's own, which give way to all else. `varied` is a sweep's choice.
     """
     entries = _flags(defaults or {}) + _given(game, files, overrides, platform)
+    for key, text in (varied or {}).items():
+        entries += from_override(f"{key}={text}", "--vary")
     entries += _flags(options or {})
     if stored is not None:
         entries = _resumed(stored, entries) + entries
@@ -68,15 +70,15 @@ def resolve(
         entries = _options_of(game) + entries
     rules = _game(entries, game if isinstance(game, Game) else None)
     entries += _options_of(rules)
-    entries = [_pinned(entry, rules) for entry in entries]
+    entries = [pinned(entry, rules) for entry in entries]
     if stored is None:
         entries = _preset(rules, entries) + entries
 
     config = validated(Config, entries)
-    for seat in map(str, config.seats):
-        own = [each for each in entries if not {*each.key[2:3]} & {*SeatSettings.model_fields}]
-        validated(DQNSettings, own, ("agent",), ("seats", seat))
-    typed = [entry.key for entry in entries if entry.source == "--set"]
+    own = [each for each in entries if not {*each.key[2:3]} & {*SeatSettings.model_fields}]
+    for seat in config.seats.keys() & rules.seats:
+        validated(DQNSettings, own, ("agent",), ("seats", str(seat)))
+    typed = [entry.key for entry in entries if entry.source in TYPED]
     for key, problem in find_faults(config, rules, typed):
         raise blame(entries, key, problem)
     if config.limits.unlimited:
@@ -125,19 +127,15 @@ def as_yaml(config: Config) -> str:
     return yaml.dump(config.model_dump(mode="json"), Dumper=_Dumper, sort_keys=False, width=100)
 
 
-def import_agents(config: Config) -> None:
-    """Import the modules of the user's own seats and guests."""
-    for name in (*(seat.kind for seat in config.seats.values()), *config.guests.values()):
-        if _is_users(name):
-            import_factory(name)
-
-
 def _given(
     game: str | Game | None, files: Files, overrides: Sequence[str] | None, platform: str | None
 ) -> list[Entry]:
-    written = [entry for file in files or () for entry in from_file(Path(file))]
-    typed = [entry for override in overrides or () for entry in from_override(override)]
-    chosen = [] if platform is None else _profile(platform, written + typed)
+    files = list_of("files", files or (), str | os.PathLike, "a path")
+    overrides = list_of("overrides", overrides or (), str, "KEY=VALUE")
+    check_type("game", game, str | Game | None, "a name, such as 'connect4'")
+    written = [entry for file in files for entry in from_file(as_path("--config", file))]
+    typed = [entry for override in overrides for entry in from_override(override)]
+    chosen = [] if platform is None else _profile(str(platform), written + typed)
     name = game.recipe.name if isinstance(game, Game) else game
     return written + chosen + typed + (from_tree({"game": name}, "GAME") if name else [])
 
@@ -165,14 +163,12 @@ def flag_key(flag: str) -> str:
 
 
 def _flags(options: Mapping[str, Any]) -> list[Entry]:
+    check_type("options", options, Mapping, "a dict, such as {'steps': 1000}")
     return [
         entry
         for key, value in options.items()
         if value is not None and value is not False
-        for entry in from_tree(
-            {flag_key(key): value},
-            f"--{key.rpartition('.')[2].replace('_', '-')}",
-        )
+        for entry in from_tree({flag_key(key): value}, f"--{key.split('.')[-1].replace('_', '-')}")
     ]
 
 
@@ -198,46 +194,14 @@ def _resumed(stored: Path, given: list[Entry]) -> list[Entry]:
             f"The run names {game.name!r}, and a run folder never causes an import. "
             f"To allow it, name the game again: sparring train {game.name} --resume ..."
         )
-    for entry in (entry for entry in kept if entry.key not in changed and _may_import(entry)):
-        value = ",".join(_agent_names(entry))
-        raise NeedsImportError(
-            f"The run names {value!r}, and a run folder never causes an import. "
-            f"To allow it, add: --set {'.'.join(entry.key)}={value}"
-        )
+    for entry in kept:
+        if entry.key not in changed and any(map(is_users, names := agent_names(entry))):
+            value = ",".join(names)
+            raise NeedsImportError(
+                f"The run names {value!r}, and a run folder never causes an import. "
+                f"To allow it, add: --set {'.'.join(entry.key)}={value}"
+            )
     return kept
-
-
-def _may_import(entry: Entry) -> bool:
-    return any(map(_is_users, _agent_names(entry)))
-
-
-def _is_users(agent: str) -> bool:
-    return names_factory(agent) and not is_builtin(agent)
-
-
-def _agent_names(entry: Entry) -> list[str]:
-    """The AGENTs in an entry that training loads."""
-    match entry.key:
-        case ("seats", _, "kind") | ("guests", _) | ("log" | "league", "opponents"):
-            return list(map(str, entry.value if isinstance(entry.value, list) else [entry.value]))
-    return []
-
-
-def _pinned(entry: Entry, game: Game) -> Entry:
-    """Runs by their full paths, so that a resume finds the same ones from any folder."""
-
-    def pin(name: str) -> str:
-        if name == "latest" and (run := newest_run(game)):
-            return str(run.resolve())
-        stays = name in LEARNERS or entry.within(
-            "log"
-        )  # an opponent's name is the tag of its curves
-        return str(Path(name).resolve()) if names_a_run(name) and not stays else name
-
-    names = _agent_names(entry)
-    if (pinned := list(map(pin, names))) == names:
-        return entry
-    return entry._replace(value=pinned if isinstance(entry.value, list) else pinned[0])
 
 
 def _options_of(game: Game) -> list[Entry]:
@@ -260,7 +224,7 @@ def _game(entries: list[Entry], built: Game | None = None) -> Game:
     if built and may_import(game.name, game.options):
         raise InputError(f"To change the options of {game.name}, give it by name.")
     try:
-        return make_game(game.name, **game.options)
+        return game.build()
     except InputError as error:
         named = [word for word in re.findall(r"[\w-]+", str(error)) if word in game.options]
         if not (game.options and (named or game.name in GAMES)):

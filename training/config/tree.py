@@ -1,5 +1,8 @@
 """Every setting of a run, as one tree. A field's docstring is its documentation."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from inspect import Parameter, signature
 from typing import Annotated, Any, Final, Generic, Literal, Self, TypeVar
 
 import psutil
@@ -8,6 +11,8 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
+    TypeAdapter,
+    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -16,6 +21,9 @@ from pydantic import (
 from ...agents.settings import Count, DQNSettings, Settings, Share
 from ...agents.tabular_settings import METHODS, Method, TabularSettings
 from ...games.env import LARGEST_BATCH
+from ...games.game import Game
+from ...games.in_a_row import InARow
+from ...games.registry import GAMES, make_game
 from ...games.user_code import names_factory
 from ..stops import GRACE_SECONDS
 
@@ -42,6 +50,11 @@ def available_cores() -> int:
     return len(process.cpu_affinity()) if pinned else psutil.cpu_count() or 1
 
 
+def game_options(name: str) -> Mapping[str, Parameter]:
+    """Those of a built-in game. Any other's aren't known until it is made."""
+    return signature(GAMES[name]).parameters if name in GAMES else {}
+
+
 class GameSettings(Settings):
     model_config = ConfigDict(extra="allow")
 
@@ -51,6 +64,15 @@ class GameSettings(Settings):
     @property
     def options(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
+
+    def build(self) -> Game:
+        """As in any other setting, `5.0` and `"5"` will do for a built-in game's 5."""
+        options = self.options
+        for name, known in game_options(self.name).items():
+            if isinstance(options.get(name), str | float):
+                with suppress(ValidationError):  # the game says what is wrong
+                    options[name] = TypeAdapter(known.annotation).validate_python(options[name])
+        return make_game(self.name, **options)
 
 
 class MetricSettings(Settings):
@@ -187,6 +209,10 @@ class LogSettings(Settings):
     """Episodes against each opponent. By default 64, or up to 16 in an outside game."""
     grade: bool = True
     """At those times, also grade the moves, in a game that has a ready set of solved positions."""
+
+    def opponents_in(self, game: Game) -> tuple[str, ...]:
+        usual = ("random", "heuristic") if isinstance(game.twin or game, InARow) else ("random",)
+        return usual if self.opponents is None else self.opponents
 
 
 class LeagueSettings(Settings):

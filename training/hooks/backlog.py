@@ -13,7 +13,7 @@ from ...games.env import Env
 from ..records import Episode, Episodes, Move, PlayedStep, Starts, Step, Turn
 
 
-@dataclass(eq=False)
+@dataclass
 class _Draft:
     """An episode so far, as plain values, with an entry in each list for each real move."""
 
@@ -38,11 +38,11 @@ class Backlog:
     def start(self, starts: Starts) -> None:
         for index, game in zip(starts.index.tolist(), starts.games.tolist(), strict=True):
             draft = _Draft(index, game)
-            if game in self._playing:  # a resume has started it again
-                self._drafts[self._drafts.index(self._playing[game])] = draft
+            if game in self._playing:  # a resume has started it again, and it keeps its turn
+                vars(self._playing[game]).update(vars(draft))
             else:
                 self._drafts.append(draft)
-            self._playing[game] = draft
+                self._playing[game] = draft
 
     def look(self, step: Step) -> None:
         for seat in self._env.seats if self._positions else ():

@@ -1,13 +1,13 @@
 """Hooks: everything that watches a run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, Generic, TypeVar
 
 from ...games.arrays import State
-from ...games.errors import InputError, unknown, whole_number
+from ...games.errors import InputError, check_type, list_of, unknown, whole_number
 from ..context import Context
 from ..records import Episode, Episodes, Move, PlayedStep, Start, Starts, Step, Turn
 from .backlog import Backlog
@@ -92,15 +92,21 @@ class MultiAgentHook(AnyHook, Generic[SeatHook]):
     """A hook for each seat, which sees the run from that seat: `hook[seat]`."""
 
     def __init__(self, hooks: Mapping[int, SeatHook] | Sequence[SeatHook]) -> None:
+        check_type("A MultiAgentHook's argument", hooks, Iterable, "a dict of hooks by seat")
         self.hooks = dict(hooks.items() if isinstance(hooks, Mapping) else enumerate(hooks))
+        checked_hooks(self.hooks.values())
 
     def __getitem__(self, seat: int) -> SeatHook:
         return self.hooks[seat]
 
     def attach(self, context: Context) -> Iterator[tuple[BatchHook, Context]]:
+        for hook, view in self.seated(context):
+            yield from hook.attach(view)
+
+    def seated(self, context: Context) -> Iterator[tuple[SeatHook, Context]]:
         for seat, hook in self.hooks.items():
             whole_number("A hook's seat", seat, 0, context.env.seats[-1])
-            yield from _attach(hook, replace(context, seat=seat))
+            yield hook, replace(context, seat=seat)
 
 
 class _OneAtATime(BatchHook):
@@ -108,8 +114,7 @@ class _OneAtATime(BatchHook):
 
     def __init__(self, hook: Hook, context: Context) -> None:
         self.hook = hook
-        watches_moves = any(overrides(hook, Hook, stage) for stage in ("pre_act", "post_act"))
-        self._backlog = Backlog(context.env, positions=watches_moves)
+        self._backlog = Backlog(context.env, positions=watches_moves(hook))
 
     def pre_experiment(self, context: Context) -> None:
         self.hook.pre_experiment(context)
@@ -148,13 +153,15 @@ class _OneAtATime(BatchHook):
             self.hook.post_episode(context, episode)
 
 
-def _attach(hook: AnyHook, context: Context) -> Iterator[tuple[BatchHook, Context]]:
-    if not isinstance(hook, AnyHook):
-        raise InputError(f"Expected a hook, such as StepsPerEpisode(), not {hook!r}.")
-    return hook.attach(context)
+def checked_hooks(hooks: Iterable[AnyHook]) -> list[AnyHook]:
+    return list_of("the hooks", hooks, AnyHook, "a hook, such as StepsPerEpisode()")
 
 
-def overrides(hook: AnyHook, base: type[AnyHook], stage: str) -> bool:
+def watches_moves(hook: Hook) -> bool:
+    return _overrides(hook, Hook, "pre_act") or _overrides(hook, Hook, "post_act")
+
+
+def _overrides(hook: AnyHook, base: type[AnyHook], stage: str) -> bool:
     return getattr(getattr(hook, stage), "__func__", None) is not getattr(base, stage)
 
 
@@ -162,14 +169,14 @@ class Stages:
     """A run's hooks, sorted by the stages that they override."""
 
     def __init__(self, hooks: Sequence[AnyHook], context: Context) -> None:
-        attached = [pair for hook in hooks for pair in _attach(hook, context)]
+        attached = [pair for hook in checked_hooks(hooks) for pair in hook.attach(context)]
         # Only these are in a checkpoint, so the others may come and go at a resume.
-        self._stateful = [hook for hook, _ in attached if overrides(hook, BatchHook, "get_state")]
+        self._stateful = [hook for hook, _ in attached if _overrides(hook, BatchHook, "get_state")]
         self._calls = {
             stage: [
                 (getattr(hook, stage), view)
                 for hook, view in attached
-                if overrides(hook, BatchHook, stage)
+                if _overrides(hook, BatchHook, stage)
             ]
             for stage in STAGES
         }

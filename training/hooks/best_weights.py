@@ -43,7 +43,8 @@ class KeepBest(BatchHook):
         if self._contests and not counters.progress:  # the run waits for a metric
             mark = counters.steps // STEPS_A_MARK
         if mark > self._mark:
-            self._challenge(context)
+            with context.also_at_the_end("contest"):
+                self._challenge(context)
         self._mark = mark  # a resume with a larger limit moves it back
 
     def post_experiment(self, context: Context) -> None:
@@ -64,7 +65,7 @@ class KeepBest(BatchHook):
             episodes = self._episodes
             if not isinstance(env.game, Rules):  # a slow game can afford only a few
                 episodes = min(episodes, max(2, context.counters.episodes // 100))
-            self._defended = clearly_better(holder, Team(agents), env, episodes)
+            self._defended = clearly_better(holder, context.manager.as_agent(), env, episodes)
         if not self._defended:
             self._holder = weights_of(agents) | {"steps": steps}
 

@@ -44,7 +44,15 @@ class SaveCheckpoints(BatchHook):
         context.request_state(partial(self._save, context, finished=True))
 
     def _save(self, context: Context, state: State, *, finished: bool) -> None:
-        began, earlier = time.perf_counter(), self._best.earlier
+        began = time.perf_counter()
+        with context.also_at_the_end("saving"):
+            self._write(context, state, finished=finished)
+        if self._interrupts.pending and not finished:
+            raise KeyboardInterrupt
+        self._plan(context.counters.seconds, cost=time.perf_counter() - began)
+
+    def _write(self, context: Context, state: State, *, finished: bool) -> None:
+        earlier = self._best.earlier
         parts = {
             "game": game_part(context.env.game),
             "status": state["counters"] | {"finished": finished},
@@ -54,9 +62,6 @@ class SaveCheckpoints(BatchHook):
         self._folder.add(parts | ({"best": earlier} if earlier else {}))
         for old in self._folder.checkpoints()[: -self._settings.keep]:
             self._folder.discard(old)
-        if self._interrupts.pending and not finished:
-            raise KeyboardInterrupt
-        self._plan(context.counters.seconds, cost=time.perf_counter() - began)
 
     def _plan(self, now: float, *, cost: float) -> None:
         self._due = now + max(self._settings.seconds, now * SHARE_AT_RISK, cost / SHARE_SAVING)

@@ -8,7 +8,6 @@ from ...agents.manager import MultiAgentManager, Team
 from ...agents.random_agent import RandomAgent
 from ...games.env import Env
 from ...games.game import Game, Rules
-from ...games.in_a_row import InARow
 from ...games.positions_sets import ready_positions
 from ...games.random_play import sample
 from ..config.tree import LogSettings
@@ -45,9 +44,7 @@ class Examiner:
         self._episodes = max(len(env.seats), settings.episodes or _usual_episodes(game))
         self._venue = env.like(batch=1)
         self._venue.horizon = env.horizon or LONGEST_EPISODE
-        usual = ["random", "heuristic"] if isinstance(game.twin or game, InARow) else ["random"]
-        names = usual if settings.opponents is None else settings.opponents
-        self._opponents = gather(names, game) if len(env.seats) > 1 else []
+        self._opponents = gather(settings.opponents_in(game), game) if len(env.seats) > 1 else []
         self._positions = ready_positions(game.twin or game) if settings.grade else None
 
     def examine(self) -> tuple[dict[str, float], int]:

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterable
+from itertools import chain, takewhile
 from pathlib import Path
 from textwrap import indent
 
@@ -10,8 +11,8 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from ...agents.checkpoints import write_text, writing
-from ..curves import AXES, METRICS_FILE, Point, read_points
+from ...agents.checkpoints import write_bytes, writing
+from ..curves import AXES, METRICS_FILE, Point, each_point
 
 EVENTS = "events.out.tfevents.{}.sparring"
 
@@ -27,49 +28,45 @@ class LogFiles:
 
     def rewind(self, step: int) -> None:
         """Drop whatever was written after `step`: a resumed run is about to write it again."""
-        points = read_points(self._lines) if step and self._lines.exists() else []
-        points = [point for point in points if point["step"] <= step]
         with writing(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
             for old in self._folder.glob(EVENTS.format("*")):
                 old.write_bytes(b"")  # a running TensorBoard would stall if it were deleted
-        self._rewrite(points)
+        points = each_point(self._lines) if step and self._lines.exists() else []
+        lines = [_line(point) for point in takewhile(lambda it: it["step"] <= step, points)]
+        write_bytes(self._lines, b"".join(lines))
+        self._last = json.loads(lines[-1]) if lines else {}
         # TensorBoard reads text as Markdown, in which an indented block stays as it is.
         settings = text_pb("settings", indent(self._settings_text, "    "))
-        began = points[0]["time"] if points else time.time()
-        self._add_events(
+        began = json.loads(lines[0])["time"] if lines else time.time()
+        opening = [
             Event(wall_time=began, file_version="brain.Event:2"),
             # A TensorBoard that is already running drops what it read from the old events.
             Event(wall_time=began, step=0, session_log=SessionLog(status=SessionLog.START)),
             Event(wall_time=began, summary=settings),
-            *(_event(point, point) for point in points),
-        )
+        ]
+        self._add_events(chain(opening, (_event(it, it) for it in map(json.loads, lines))))
 
     def add(self, point: Point) -> Point:
         """Write a point, and return it as written: at the last one's step, it only fills gaps."""
-        if point["step"] == self._last.get("step"):
-            new = [name for name in point if name not in self._last]
-            self._rewrite([*read_points(self._lines)[:-1], point | self._last])
-        else:
-            new, self._last = list(point), point
-            with writing(self._lines), self._lines.open("a", encoding="utf-8") as file:
-                file.write(_line(point))
-        self._add_events(_event(self._last, new))
+        earlier = self._last if point["step"] == self._last.get("step") else {}
+        self._last = point | earlier
+        with writing(self._lines), self._lines.open("ab") as file:
+            if earlier:
+                file.truncate(max(0, file.tell() - len(_line(earlier))))
+            file.write(_line(self._last))
+        self._add_events([_event(self._last, (name for name in point if name not in earlier))])
         return self._last
 
-    def _rewrite(self, points: list[Point]) -> None:
-        write_text(self._lines, "".join(map(_line, points)))
-        self._last = points[-1] if points else {}
-
-    def _add_events(self, *events: Event) -> None:
+    def _add_events(self, events: Iterable[Event]) -> None:
         if self._events:
             with writing(self._events), self._events.open("ab") as file:
                 for event in events:
                     RecordWriter(file).write(event.SerializeToString())
 
 
-def _line(point: Point) -> str:
-    return json.dumps(point) + "\n"
+def _line(point: Point) -> bytes:
+    return json.dumps(point).encode() + b"\n"
 
 
 def _event(point: Point, names: Iterable[str]) -> Event:

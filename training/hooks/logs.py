@@ -10,6 +10,7 @@ import numpy as np
 
 from ...agents.run_folders import RunFolder
 from ...games.arrays import State
+from ...games.errors import check_type, whole_number
 from ..config.tree import LogSettings
 from ..context import Context, Counters
 from ..curves import AXES
@@ -29,7 +30,8 @@ def log_hooks(
     folder: str | PathLike[str], settings: LogSettings, *, seed: int = 0, settings_text: str = ""
 ) -> list[BatchHook]:
     """What `run` needs to write curves to `folder`, and keep the latest in `context.metrics`."""
-    run = RunFolder(folder)
+    check_type("settings", settings, LogSettings, "LogSettings")
+    run, seed = RunFolder(folder), whole_number("seed", seed, 0)
     run.refuse_if_trained()
     return [LogCurves(run.path, settings, seed, settings_text)] if settings.enabled else []
 
@@ -60,7 +62,8 @@ class LogCurves(BatchHook):
         steps = context.counters.steps
         figures = self._training_figures(context) if steps >= self._next_point else {}
         if steps >= self._next_examination:
-            figures |= self._examine(context)
+            with context.also_at_the_end("evaluation"):
+                figures |= self._examine(context)
         figures |= context.to_log
         context.to_log.clear()
         if figures:

@@ -1,6 +1,7 @@
 """Hooks that call a function at regular counts."""
 
 from collections.abc import Callable
+from inspect import signature
 
 import numpy as np
 
@@ -15,8 +16,14 @@ class _DoEvery(BatchHook):
 
     def __init__(self, n: int, action: Callable[[Context, int], object]) -> None:
         self.n, self.action = whole_number("n", n, 1), action
-        if not callable(action):
-            raise InputError(f"action must be a function of (context, count), not {action!r}.")
+        try:
+            signature(action).bind("context", "count")
+        except TypeError:
+            raise InputError(
+                f"action must be a function of (context, count), not {action!r:.60}."
+            ) from None
+        except ValueError:
+            pass  # a built-in function may have no signature
 
     def _advance(self, context: Context, *, to: int, by: int) -> None:
         for multiple in range((to - by) // self.n, to // self.n):

@@ -10,7 +10,7 @@ from ...agents.builtin import builtin_name, is_builtin
 from ...agents.loading import load, stored_options
 from ...agents.manager import MultiAgentManager
 from ...games.env import Env
-from ...games.errors import InputError
+from ...games.errors import InputError, check_type
 from ...games.game import Game
 from ...games.registry import make_game
 from ...games.user_code import names_factory
@@ -43,6 +43,7 @@ def gather(players: Sequence[Player], game: Venue | None = None) -> list[Entrant
 
 def game_at(venue: Venue | None, players: Sequence[Player]) -> Game | None:
     """A name stands for the game with the options that a run among `players` had."""
+    check_type("game", venue, Venue | None, "a name, or what `make` returns")
     if isinstance(venue, str):
         runs = [player for player in players if isinstance(player, str | PathLike)]
         return make_game(venue, **stored_options(runs, venue))

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from ...agents.manager import MultiAgentManager
 from ...games.env import Env
-from ...games.errors import InputError, whole_number
+from ...games.errors import InputError, check_type, whole_number
 from ..context import Context
 from ..hooks import AnyHook
 from ..loop import run
@@ -48,6 +48,9 @@ def play_episodes(
     The games, and what `hooks` make of them, are the same for any batch and any number of
     workers, as long as `provider` answers from the index alone.
     """
+    check_type("manager", manager, MultiAgentManager, "a MultiAgentManager")
+    check_type("env", env, Env, "what `make` returns")
+    check_type("provider", provider, Provider | None, "a Provider")
     lineup = Lineup(manager, provider, hooks)
     return play_lineups([lineup], env, episodes, explore=explore, workers=workers)[0]
 

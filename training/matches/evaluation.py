@@ -10,6 +10,7 @@ from ...games.errors import InputError, unknown
 from ...games.game import Game
 from ...games.in_a_row import InARow
 from ..hooks import AnyHook
+from ..hooks.base import checked_hooks
 from ..scaling.workers import Workers
 from .entrants import Entrant, Player, Venue, game_at, gather, numbered
 from .episodes import LARGEST_SHARE, Progress, check_episodes
@@ -77,6 +78,7 @@ def evaluate(
     """
     if isinstance(against, str | Entrant) or not isinstance(against, Sequence):
         against = [against]
+    hooks = checked_hooks(hooks)
     named = game_at(game, [agent, *against])
     player, *opponents = gather([agent, *against], named)
     rules = named or player.agent.game
@@ -85,7 +87,7 @@ def evaluate(
     opponents = numbered(opponents or gather(usual_opponents(rules), rules))
     pairs = [(player.agent, rival.agent) for rival in opponents or [player]]
     episodes = check_episodes(episodes, len(pairs))
-    check_files(log, transitions, episodes * len(pairs), overwrite=overwrite)
+    log, transitions = check_files(log, transitions, episodes * len(pairs), overwrite=overwrite)
     venue = game if isinstance(game, Env) else rules
     pairing = Pairing(venue, episodes, opening_moves, seed=seed, batch=batch)
 
@@ -100,9 +102,9 @@ def evaluate(
         Match.of(name, each, pairing.seats()) for name, each in zip(names, played, strict=True)
     )
     if log is not None:
-        write_log(Path(log), matches)
+        write_log(log, matches)
     if transitions is not None:
-        write_transitions(Path(transitions), matches, kept)
+        write_transitions(transitions, matches, kept)
     return Evaluation(
         agent=player.name,
         game=rules,

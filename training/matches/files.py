@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ...agents.checkpoints import writing
 from ...games.errors import InputError
+from ...games.paths import as_path
 from .scores import Match
 from .transitions import Transitions, joined
 
@@ -15,18 +17,20 @@ MOST_WITH_TRANSITIONS = 250_000  # episodes; for Connect-4 they take about 2 GB
 
 def check_files(
     log: str | Path | None, transitions: str | Path | None, episodes: int, *, overwrite: bool
-) -> None:
-    """Find out now, and not after the games, that a file can't or mustn't be written."""
-    if transitions is not None:
-        if episodes > MOST_WITH_TRANSITIONS:
-            raise InputError(
-                f"--transitions holds at most {MOST_WITH_TRANSITIONS:,} episodes, not {episodes:,}."
-            )
-        if log is not None and Path(log).resolve() == Path(transitions).resolve():
-            raise InputError(f"--log and --transitions are the same file, {log}.")
-        _check_writable("--transitions", Path(transitions), overwrite=overwrite)
-    if log is not None:
-        _check_writable("--log", Path(log), overwrite=overwrite)
+) -> tuple[Path | None, Path | None]:
+    """Their paths. Find out now, and not after the games, that one can't or mustn't be written."""
+    if transitions is not None and episodes > MOST_WITH_TRANSITIONS:
+        raise InputError(
+            f"--transitions holds at most {MOST_WITH_TRANSITIONS:,} episodes, not {episodes:,}."
+        )
+    log = None if log is None else as_path("--log", log)
+    transitions = None if transitions is None else as_path("--transitions", transitions)
+    if log and transitions and log.resolve() == transitions.resolve():
+        raise InputError(f"--log and --transitions are the same file, {log}.")
+    for option, path in ("--log", log), ("--transitions", transitions):
+        if path:
+            _check_writable(option, path, overwrite=overwrite)
+    return log, transitions
 
 
 def _check_writable(option: str, path: Path, *, overwrite: bool) -> None:
@@ -44,7 +48,7 @@ def _check_writable(option: str, path: Path, *, overwrite: bool) -> None:
 
 
 def write_log(path: Path, matches: Sequence[Match]) -> None:
-    with path.open("w", encoding="utf-8") as file:
+    with writing(path), path.open("w", encoding="utf-8") as file:
         for match in matches:
             for episode, seat in zip(match.played, match.seats, strict=True):
                 line = {
@@ -64,5 +68,5 @@ def write_transitions(path: Path, matches: Sequence[Match], hooks: Sequence[Tran
         part["opponent"] = np.full(len(part["seat"]), place)
         part["by_agent"] = part["seat"] == np.array(match.seats)[part["episode"]]
     names = np.array([match.opponent or "" for match in matches])
-    with path.open("wb") as file:  # given a name, NumPy would add .npz to it
+    with writing(path), path.open("wb") as file:  # given a name, NumPy would add .npz to it
         np.savez_compressed(file, opponent_names=names, **joined(parts))  # type: ignore[arg-type]

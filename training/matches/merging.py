@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 from ...games.errors import InputError
 from ..context import Context, Counters
 from ..hooks import AnyHook, Hook, MultiAgentHook
-from ..hooks.base import overrides
+from ..hooks.base import checked_hooks, watches_moves
 from ..records import Episode, Move, Start, Turn
 
 
@@ -29,7 +29,7 @@ class Merger:
     """The hooks of one series of episodes. Those that can't merge are shown a tape instead."""
 
     def __init__(self, hooks: Iterable[AnyHook], context: Context, episodes: int) -> None:
-        self._hooks = [pair for hook in hooks for pair in _singly(hook, context)]
+        self._hooks = [pair for hook in checked_hooks(hooks) for pair in _singly(hook, context)]
         self._episodes = episodes
 
     def stand_ins(self) -> list[AnyHook]:
@@ -81,8 +81,8 @@ class _TapeWithMoves(_Tape):
 
 def _singly(hook: AnyHook, context: Context) -> Iterator[tuple[AnyHook, Context]]:
     if isinstance(hook, MultiAgentHook):
-        for seat, each in hook.hooks.items():
-            yield from _singly(each, replace(context, seat=seat))
+        for each, view in hook.seated(context):
+            yield from _singly(each, view)
     else:
         yield hook, replace(context, counters=Counters())
 
@@ -94,8 +94,7 @@ def _stand_in(hook: AnyHook) -> AnyHook:
         raise InputError(
             f"Matches take a Hook, or a BatchHook with fork and merge, not {type(hook).__name__}."
         )
-    watches_moves = overrides(hook, Hook, "pre_act") or overrides(hook, Hook, "post_act")
-    return _TapeWithMoves() if watches_moves else _Tape()
+    return _TapeWithMoves() if watches_moves(hook) else _Tape()
 
 
 def _seated(hook: AnyHook, seat: int | None) -> AnyHook:

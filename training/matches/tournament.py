@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...games.env import Env
-from ...games.errors import InputError
+from ...games.errors import InputError, list_of
 from ...games.game import Game
 from ..scaling.workers import Workers
 from .entrants import Player, Venue, game_at, gather, numbered
@@ -56,7 +56,8 @@ def round_robin(
     progress: Progress | None = None,
 ) -> Standings:
     """Every pair plays `episodes`, on the same openings and from both seats."""
-    if isinstance(players, str) or not 2 <= len(players) <= MOST_PLAYERS:
+    players = list_of("players", players, object, "an agent")
+    if not 2 <= len(players) <= MOST_PLAYERS:
         raise InputError(f"A tournament takes from 2 to {MOST_PLAYERS} agents.")
     pairs = list(combinations(range(len(players)), 2))
     episodes = check_episodes(episodes, len(pairs))

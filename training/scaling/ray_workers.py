@@ -54,7 +54,6 @@ class _Remote:
             summary = f"{type(cause).__name__}: {cause}"
             raise WorkerError(f"Worker {self._index} failed with {summary}") from error
         except ray.exceptions.RayError as error:
-            self.stop()  # it may only be out of reach
             kind = type(error).__name__
             raise WorkerDiedError(
                 f"Worker {self._index} died before it had finished ({kind})."

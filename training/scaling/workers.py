@@ -1,4 +1,4 @@
-"""Where tasks run: in this process, on local ones, or (see `ray_workers`) on a cluster."""
+"""Where tasks run: in this process, on local ones, or (see `ray_workers.py`) on a cluster."""
 
 import logging
 from abc import ABC, abstractmethod
@@ -38,7 +38,7 @@ class Workers(ABC):
 
     @abstractmethod
     def answered(self, workers: Collection[Any], seconds: float) -> Sequence[Worker]:
-        """Those that have a result or have died. It waits up to `seconds` for the first."""
+        """Some that have a result or have died. It waits up to `seconds` for the first."""
 
     def shared(self, value: Any) -> Any:
         """What to put in many workers' tasks, for each to find `value` in its place."""
@@ -81,17 +81,20 @@ class Crew(ExitStack):
         super().__init__()
         self._platform, self.size, self.shared = platform, platform.count, platform.shared
         self._workers: dict[int, Worker] = {}
+        self._cleanups: dict[int, ExitStack] = {}
         self.busy: set[int] = set()
 
     def hire(self, job: Callable[[tuple[Any, ...], int], Any], count: int) -> None:
         """Start `count` workers, which call `job` with each task and their own index."""
         self._job = processes.packed(job)
-        self._workers = {it: self._platform.start(it, self._job, self) for it in range(count)}
+        self._cleanups = {index: self.enter_context(ExitStack()) for index in range(count)}
+        for index in range(count):
+            self._start(index)
 
     def send(self, index: int, *task: Any) -> None:
         """If that worker has died, a new one takes its place."""
         if index not in self._workers:
-            self._workers[index] = self._platform.start(index, self._job, self)
+            self._start(index)
         self._workers[index].give(task)
         self.busy.add(index)
 
@@ -106,7 +109,11 @@ class Crew(ExitStack):
             except WorkerDiedError as death:
                 answers[index] = death
                 del self._workers[index]
+                self._cleanups[index].close()  # or many deaths would use up the open files
         return answers
+
+    def _start(self, index: int) -> None:
+        self._workers[index] = self._platform.start(index, self._job, self._cleanups[index])
 
 
 class _Process(processes.Worker):

@@ -7,7 +7,7 @@ from math import exp, inf, log, prod
 from random import Random
 from typing import NamedTuple, TypeAlias
 
-from ...games.errors import InputError
+from ...games.errors import InputError, list_of
 
 MOST_TRIALS = 2000
 NOT_VARIED = {"seed": "--seeds", "workers": "--workers", "cluster": "--platform"}
@@ -35,7 +35,7 @@ class _Range(NamedTuple):
 
 def points(vary: Sequence[str], samples: int | None, *, seed: int, seeds: int) -> list[Point]:
     """The grid of `vary`, or with `samples` that many draws, less any that come twice."""
-    axes = dict(map(_axis, vary))
+    axes = dict(map(_axis, list_of("vary", vary, str, "KEY=VALUES")))
     if len(axes) < len(vary):
         raise InputError("--vary names a setting twice.")
     lists = [values for values in axes.values() if isinstance(values, list)]
@@ -61,7 +61,7 @@ def _axis(text: str) -> tuple[str, list[str] | _Range]:
     if found := RANGE.fullmatch(values):
         low, high = float(found[2]), float(found[3])
         if not (0 if found[1] else -inf) < low < high < inf:
-            raise InputError(f"--vary {text}: a range must rise, and with log: start above 0.")
+            raise InputError(f"--vary {key}: a range must rise, and with log: start above 0.")
         whole = all(end.lstrip("+-").isdecimal() for end in found.group(2, 3))
         return key, _Range(low, high, logarithmic=bool(found[1]), whole=whole)
     if not (key and all(choices := _split(values))):

@@ -13,10 +13,10 @@ from ...agents.checkpoints import write_text
 from ...agents.run_folders import RUNS, RunFolder
 from ...agents.settings import Settings
 from ...games.errors import InputError, unknown, whole_number
-from ...games.registry import make_game
 from ..config import Config, resolve
-from ..config.checks import is_examined, metric_names
-from ..config.resolving import NeedsImportError, flag_key, import_agents
+from ..config.agent_names import import_agents
+from ..config.checks import check_device, is_examined, metric_names
+from ..config.resolving import NeedsImportError, flag_key
 from ..config.stored import resumed_settings, write_settings, write_versions
 from ..config.tree import Index, available_cores
 from ..interrupts import Interrupts
@@ -87,14 +87,12 @@ class Sweep:
         metric: str | None = None,
         lower_is_better: bool = False,
         out: str | PathLike[str] | None = None,
-        overrides: Sequence[str] | None = (),
         **layers: Any,
     ) -> Self:
         """Check every trial's settings, and make their folders. `layers` are for `resolve`."""
 
         def settings(point: Point) -> Config:
-            typed = _typed(overrides, point)
-            return resolve(game, overrides=typed, defaults={"threads": 1}, **layers)
+            return resolve(game, varied=point, defaults={"threads": 1}, **layers)
 
         first = settings({}).seed
         seeds = USUAL_SEEDS if seeds is None else whole_number("--seeds", seeds, 1)
@@ -106,11 +104,9 @@ class Sweep:
             key = flag_key(flag)
             if value is not None and key in chosen[0]:
                 raise InputError(f"--{flag} fixes {key}, so --vary can't change it.")
-        try:
-            configs = list(map(settings, chosen))
-        except InputError as error:  # the settings were right without the point
-            raise InputError(str(error).replace("--set", "--vary", 1)) from None
-        _check_devices(configs)
+        configs = list(map(settings, chosen))
+        for device in {it.device for it in configs if it.cluster.kind == "local"}:
+            check_device(device)
         if len({config.model_dump_json() for config in configs}) < len(configs):
             raise InputError("Two values of --vary give the same settings.")
         plan = _Plan(
@@ -145,7 +141,6 @@ class Sweep:
         seeds: int | None = None,
         metric: str | None = None,
         lower_is_better: bool = False,
-        overrides: Sequence[str] | None = (),
         options: Mapping[str, Any] | None = None,
         **layers: Any,
     ) -> Self:
@@ -166,7 +161,7 @@ class Sweep:
                 RunFolder(trial),
                 game,
                 changeable=("device",),
-                overrides=_typed(overrides, point if vary else {}),
+                varied=point if vary else None,
                 options=flags | {"seed": seed},
                 **layers,
             )
@@ -223,23 +218,12 @@ class Sweep:
         return {it.path: it.last(self.plan.metric) if it.is_finished() else None for it in trials}
 
 
-def _typed(overrides: Sequence[str] | None, point: Point) -> list[str]:
-    return [*(overrides or ()), *map("=".join, point.items())]
-
-
-def _check_devices(configs: Sequence[Config]) -> None:
-    for device in {it.device for it in configs if it.cluster.kind == "local"} - {"auto", "cpu"}:
-        from ...agents.devices import checked  # brings in torch
-
-        checked(device)
-
-
 def _metric(asked: str | None, configs: Sequence[Config]) -> str:
     """One that every trial will report."""
     if not all(config.log.enabled for config in configs):
         raise InputError("A sweep ranks its trials by their logs, so log.enabled must be true.")
     configs = [config.updated(ON_ITS_OWN) for config in configs]
-    each = [metric_names(it, make_game(it.game.name, **it.game.options)) for it in configs]
+    each = [metric_names(it, it.game.build()) for it in configs]
     names = [name for name in each[0] if all(name in others for others in each)]
     for name in [asked] if asked else [*STEADIEST, *filter(is_examined, names)]:
         if name in names:

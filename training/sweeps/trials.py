@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 from ...agents.run_folders import RunFolder
 from ...games.errors import InputError
 from ..config import Config
-from ..curves import read_points
+from ..curves import each_point
 from ..experiment import Experiment
 from ..scaling.workers import Crew, local_workers
 
@@ -37,7 +37,8 @@ class Trial(NamedTuple):
             return False
 
     def last(self, metric: str) -> float | None:
-        return next((it[metric] for it in reversed(read_points(self.path)) if metric in it), None)
+        values = deque((point[metric] for point in each_point(self.path) if metric in point), 1)
+        return values[0] if values else None
 
 
 Ended: TypeAlias = Callable[[Trial, str | None], object]  # takes what `Trial.train` gave

@@ -19,8 +19,11 @@ from ...games.errors import InputError
 from ..scaling.workers import ATTEMPTS
 from .trials import Ended, Trial
 
-# The run folders are the record, and Ctrl-C is the caller's.
-TUNE_SETTINGS = {"TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "TUNE_DISABLE_SIGINT_HANDLER": "1"}
+TUNE_SETTINGS = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # the run folders are the record
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Ctrl-C is the caller's
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",  # settings may hold relative paths
+}
 
 
 def train_on_tune(trials: Sequence[Trial], at_once: int | None, ended: Ended) -> None:
@@ -32,7 +35,8 @@ def train_on_tune(trials: Sequence[Trial], at_once: int | None, ended: Ended) ->
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     if not any(all(node.get(kind, 0) >= needs[kind] for kind in needs) for node in nodes):
         raise InputError(f"No node of the cluster has what a trial needs: {needs}.")
-    parcels = [(trial.config, _zipped(trial.path)) for trial in trials]
+    # Every trial is given the whole list, so it holds only references.
+    parcels = [ray.put((trial.config, _zipped(trial.path))) for trial in trials]
     with (
         TemporaryDirectory() as scratch,
         patch.dict(os.environ, TUNE_SETTINGS),
@@ -51,8 +55,8 @@ def train_on_tune(trials: Sequence[Trial], at_once: int | None, ended: Ended) ->
         ).fit()
 
 
-def _train(choice: dict[str, int], parcels: Sequence[tuple[Any, bytes]]) -> None:
-    config, folder = parcels[choice["trial"]]
+def _train(choice: dict[str, int], parcels: Sequence[Any]) -> None:
+    config, folder = ray.get(parcels[choice["trial"]])
     with TemporaryDirectory() as scratch:
         _unzip(folder, Path(scratch))
         failure = Trial(config, Path(scratch)).train()
@@ -69,7 +73,9 @@ class _Collector(tune.Callback):  # type: ignore[misc]
         self._ended(ours, result["failure"])
 
     def on_trial_error(self, *, trial: Any, **_: Any) -> None:
-        self._ended(self._trials[trial.config["trial"]], f"Its worker died {ATTEMPTS} times.")
+        self._ended(
+            self._trials[trial.config["trial"]], "Its worker kept dying, or couldn't start."
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Tune pickles its callbacks for a way of resuming that we don't use."""
