@@ -25,9 +25,10 @@ class Baseline(Agent):
 
     def __init__(self, game: Game | Env, *, seed: int = 0) -> None:
         super().__init__(game, seed=seed)
-        rules: Game = self.game
+        rules: Game = self.game.twin or self.game
         if not isinstance(rules, InARow):
             raise InputError(f"{self.name} plays only connect4 and tictactoe, not {rules.name}.")
+        self.game = rules
         self.lines_through = np.zeros(64, np.int64)  # for the cell at each bit of a board
         self.lines_through[rules.cell_bits] = rules.lines.cells.sum(axis=0)
 

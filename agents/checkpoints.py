@@ -4,12 +4,13 @@
 a time, so playing never waits for the replay buffers.
 """
 
+import errno
 import json
 import os
 import shutil
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -24,7 +25,9 @@ from ..games.errors import InputError
 FORMAT = 1
 MANIFEST = "checkpoint.json"
 ARRAY = "$array"  # in a part's JSON, {"$array": NAME} stands for that array of its safetensors
-BAD_JSON = (ValueError, KeyError, TypeError, OverflowError, RecursionError)
+LARGEST_MANIFEST = 2**20  # bytes; a foreign file of that name is never read whole
+# What comes of using stored values that have the wrong keys, types or sizes.
+BAD_JSON = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 class UnreadableCheckpointError(InputError):
@@ -36,13 +39,10 @@ class Checkpoint:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        content = self._file(MANIFEST).read_bytes()
-        try:
-            manifest = json.loads(content)
+        with self._reading(MANIFEST), self._file(MANIFEST).open("rb") as file:
+            manifest = json.loads(file.read(LARGEST_MANIFEST))
             version = int(manifest["format"])
-            self._checksums = dict(manifest["crc32"]) if version <= FORMAT else {}
-        except BAD_JSON:
-            raise self._damaged(f"{MANIFEST} can't be read") from None
+            self._checksums = dict(manifest["crc32"].items()) if version <= FORMAT else {}
         if version > FORMAT:
             raise UnreadableCheckpointError(
                 f"The checkpoint {path} is in a newer format ({version}) than this version of "
@@ -57,15 +57,28 @@ class Checkpoint:
         return {part: self.read(part) for part in parts}
 
     def read(self, part: str) -> State:
-        text, name = self._verified(f"{part}.json").read_bytes(), f"{part}.safetensors"
-        tensors = self._verified(name) if name in self._checksums else None
-        try:
-            arrays = safetensors.numpy.load_file(tensors) if tensors else {}
+        arrays = {}
+        if (name := f"{part}.safetensors") in self._checksums:
+            with self._reading(name):
+                arrays = safetensors.numpy.load_file(self._verified(name))
+        with self._reading(name := f"{part}.json"):
+            text = self._verified(name).read_bytes()
             return dict(
                 json.loads(text, object_hook=lambda it: arrays[it[ARRAY]] if ARRAY in it else it)
             )
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableCheckpointError:
+            raise
+        except OSError as error:
+            raise UnreadableCheckpointError(
+                f"Can't read {self.path / name}: {_reason(error)}."
+            ) from None
         except (SafetensorError, *BAD_JSON):
-            raise self._damaged(f"its part {part!r} can't be read") from None
+            raise self._damaged(f"{name} can't be read") from None
 
     def _verified(self, name: str) -> Path:
         if _checksum(path := self._file(name)) != self._checksums.get(name):
@@ -111,8 +124,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, SafetensorError) as error:
-        reason = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
-        raise OSError(f"Can't write {path}: {reason}.") from error
+        raise OSError(f"Can't write {path}: {_reason(error)}.") from error
 
 
 def remove(path: Path) -> None:
@@ -123,13 +135,18 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
+
+
 def _write_part(folder: Path, part: str, state: State) -> None:
     arrays: dict[str, Array] = {}
     text, tensors = folder / f"{part}.json", folder / f"{part}.safetensors"
     text.write_bytes(json.dumps(_without_arrays(state, part, arrays)).encode())
     if arrays:
         safetensors.numpy.save_file(arrays, tensors)  # with no copy of what may be half the memory
-        shutil.copymode(text, tensors)  # safetensors makes its files private
+        with suppress(PermissionError):  # FAT and some shared drives have no modes
+            shutil.copymode(text, tensors)  # safetensors makes its files private
 
 
 def _without_arrays(value: Any, place: str, arrays: dict[str, Array]) -> Any:
@@ -157,7 +174,7 @@ def _without_arrays(value: Any, place: str, arrays: dict[str, Array]) -> Any:
 
 @contextmanager
 def _renamed_when_whole(path: Path) -> Iterator[Path]:
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name[:50]}.partial")  # a name has at most 255 bytes
     with writing(path):
         try:
             remove(partial)  # left by a process that was killed here
@@ -183,5 +200,8 @@ def _sync(path: Path) -> None:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some shared drives can't
+                raise
         finally:
             os.close(descriptor)

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from ..games.errors import InputError, whole_number
 from ..games.game import Game
 from ..games.outside import OutsideGame
+from ..games.paths import as_path
 from ..games.spaces import Choice
 from .agent import Agent
 from .checkpoints import write_bytes
@@ -43,7 +44,7 @@ def export(
     overwrite: bool = False,
 ) -> list[Input]:
     """Write the networks of all seats, or of one, and return the file's inputs."""
-    path = Path(file).expanduser()
+    path = as_path("The file", file)
     _check_can_export(path, overwrite)
     if isinstance(agent, MultiAgentManager):
         agent = agent.as_agent()

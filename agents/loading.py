@@ -16,9 +16,9 @@ from ..games.registry import GAMES, make_game, stored_game
 from ..games.user_code import import_factory, names_factory
 from .agent import Agent
 from .builtin import KINDS, builtin_agent, is_builtin, parse_builtin
-from .checkpoints import BAD_JSON, MANIFEST, Checkpoint, UnreadableCheckpointError
+from .checkpoints import BAD_JSON, Checkpoint, UnreadableCheckpointError
 from .manager import Team
-from .run_folders import RUNS, RunFolder, newest_run
+from .run_folders import RUNS, newest_run, read_game, read_stored
 
 if TYPE_CHECKING:
     from torch import nn
@@ -47,6 +47,7 @@ def load(
     """
     if not isinstance(agent, str | os.PathLike):
         raise InputError(f"load takes an agent's name or path, not a {type(agent).__name__}.")
+    seed, search = whole_number("seed", seed, 0), whole_number("search", search, 0)
     if checkpoint not in CHOICES:
         raise unknown("checkpoint", str(checkpoint), CHOICES)
     rules = make_game(game, **stored_options([agent], game)) if isinstance(game, str) else game
@@ -63,7 +64,7 @@ def load(
             raise InputError(f"Search needs a trained network, which {agent} doesn't have.")
         _seats(rules, seat)
         if is_builtin(agent):
-            return builtin_agent(agent, rules.twin or rules, seed)
+            return builtin_agent(agent, rules, seed)
         return _users(agent, rules)
 
     path = _path_of(agent, rules)
@@ -79,10 +80,11 @@ def load(
         _warn_of_fixed_seats(path, weights, seats)
     except InputError:
         raise
-    except (*BAD_JSON, IndexError, AttributeError) as error:
+    except BAD_JSON as error:
+        fault = f"it has no {error}" if isinstance(error, KeyError) else str(error)
         raise UnreadableCheckpointError(
-            f"The checkpoint in {path} is damaged: {error!r}."
-        ) from None
+            f"The checkpoint in {path} is damaged: {fault:.200}."
+        ) from error
     if search:
         from .search import SearchAgent
 
@@ -158,17 +160,12 @@ def _warn_of_fixed_seats(path: Path, weights: State, seats: list[int]) -> None:
 def _read(path: Path, choice: str) -> tuple[State, State]:
     """The stored game and weights."""
 
-    def read(checkpoint: Checkpoint) -> tuple[State, State]:
-        part = "best" if choice == "best" and "best" in checkpoint else "weights"
+    def read(checkpoint: Checkpoint, named: bool) -> tuple[State, State]:
+        # A checkpoint that is named stands for its own weights.
+        part = "best" if choice == "best" and "best" in checkpoint and not named else "weights"
         return checkpoint.read("game"), checkpoint.read(part)
 
-    folder = path.parent if path.is_file() else path
-    if (folder / MANIFEST).exists() or folder.parent.name == "checkpoints":
-        choice = "latest"  # a checkpoint that is named stands for its own weights
-        return read(Checkpoint(folder))
-    if path.is_file():
-        raise InputError(f"{path} is neither a run folder nor a checkpoint.")
-    return RunFolder(path).read_newest(read)
+    return read_stored(path, read)
 
 
 def _game_of(path: Path, stored: State, given: Game | None) -> Game:
@@ -197,7 +194,7 @@ def stored_options(agents: Sequence[str | os.PathLike[str]], name: str) -> Mappi
     """The options of the first run among `agents` whose game is `name`, if that isn't built in."""
     for agent in [] if name in GAMES else [os.fspath(each) for each in agents]:
         path = newest_run() if agent == "latest" else Path(agent) if names_a_run(agent) else None
-        with suppress(InputError, *BAD_JSON):  # `load` says what is wrong with it
-            if path and (recipe := stored_game(_read(path, "latest")[0]).recipe).name == name:
+        with suppress(*BAD_JSON):  # `load` says what is wrong with it
+            if path and (recipe := stored_game(read_game(path)).recipe).name == name:
                 return recipe.options
     return {}

@@ -21,13 +21,14 @@ class MCTSAgent(Agent):
 
     def __init__(self, game: Game | Env, simulations: int, *, seed: int = 0) -> None:
         super().__init__(game, seed=seed)
-        rules: Game = self.game
+        rules: Game = self.game.twin or self.game
         if not isinstance(rules, Rules):
             raise InputError(f"mcts copies positions, so it plays native games, not {rules.name}.")
         if rules.traits.information != "perfect":
             raise InputError(
                 f"mcts would see what {rules.name} hides: it needs the trait information='perfect'."
             )
+        self.game = rules
         self.simulations = whole_number("mcts's simulations", simulations, 1, MOST_SIMULATIONS)
 
     def act(self, turns: Turns) -> Choices:

@@ -13,7 +13,16 @@ from ..games.arrays import State
 from ..games.errors import InputError
 from ..games.game import Game, Rules, as_text
 from ..games.outside import stored_spaces
-from .checkpoints import Checkpoint, UnreadableCheckpointError, remove, write_checkpoint, writing
+from ..games.paths import as_path
+from .checkpoints import (
+    BAD_JSON,
+    MANIFEST,
+    Checkpoint,
+    UnreadableCheckpointError,
+    remove,
+    write_checkpoint,
+    writing,
+)
 
 RUNS = Path("runs")  # in the current folder
 
@@ -22,7 +31,7 @@ Result = TypeVar("Result")
 
 class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = as_path("A run folder", path)
         self.settings_file = self.path / "config.json"  # only `train` writes one
         self.lock_file = self.path / ".lock"
 
@@ -41,10 +50,12 @@ class RunFolder:
     def read_newest(self, read: Callable[[Checkpoint], Result]) -> Result:
         """Apply `read` to the newest checkpoint that it can read, and warn of any newer one."""
         faults: list[UnreadableCheckpointError] = []
-        for path in reversed(self.checkpoints()):
+        for path in reversed(listed := self.checkpoints()):
             try:
                 result = read(Checkpoint(path))
             except UnreadableCheckpointError as fault:
+                if self.checkpoints() != listed:  # the run is training, and has just replaced it
+                    return self.read_newest(read)
                 faults.append(fault)
                 continue
             for skipped in faults:
@@ -71,7 +82,9 @@ class RunFolder:
         """Make the folder, and keep other writers out. The lock dies with its process."""
         for file in filter(os.path.isfile, [self.path, *self.path.parents]):
             raise InputError(f"{file} is a file, not a folder.")
-        lock = FileLock(self.lock_file, blocking=False)
+        if (self.path / MANIFEST).exists():  # `load` would never look further
+            raise InputError(f"{self.path} is a checkpoint, not a run folder.")
+        lock = FileLock(self.lock_file, timeout=0)
         with writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             with suppress(Timeout):
@@ -82,6 +95,25 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+
+def read_stored(path: Path, read: Callable[[Checkpoint, bool], Result]) -> Result:
+    """Apply `read` to a run's newest checkpoint, or to the one that `path` is or is a file of.
+
+    `read` is also told which it was: True if the checkpoint itself was named.
+    """
+    folder = path.parent if path.is_file() else path
+    numbered = folder.parent.name == "checkpoints" and folder.name.isdecimal()
+    if (folder / MANIFEST).exists() or (numbered and not RunFolder(folder).checkpoints()):
+        return read(Checkpoint(folder), True)
+    if not path.is_dir():
+        raise InputError(f"{path} is neither a run folder nor a checkpoint.")
+    return RunFolder(path).read_newest(lambda newest: read(newest, False))
+
+
+def read_game(path: Path) -> State:
+    """The `game_part` of a run or a checkpoint."""
+    return read_stored(path, lambda checkpoint, _: checkpoint.read("game"))
 
 
 def game_part(game: Game) -> State:
@@ -98,12 +130,14 @@ def is_of(part: State, game: Game) -> bool:
 
 def newest_run(game: Game | None = None) -> Path | None:
     """The run in `runs/` that was saved last, of `game` if one is given."""
-    saved = [found[-1] for path in RUNS.glob("*") if (found := RunFolder(path).checkpoints())]
-    for checkpoint in sorted(saved, key=lambda path: (path.stat().st_mtime_ns, path), reverse=True):
-        folder = RunFolder(checkpoint.parents[1])
-        with suppress(UnreadableCheckpointError):
-            if game is None or is_of(folder.read_newest(lambda it: it.read("game")), game):
-                return folder.path
+    saved = []
+    for run in RUNS.glob("*"):
+        with suppress(InputError, OSError, IndexError):  # whatever else people keep there
+            saved.append((RunFolder(run).checkpoints()[-1].stat().st_mtime_ns, run))
+    for _, run in sorted(saved, reverse=True):
+        with suppress(*BAD_JSON):
+            if game is None or is_of(read_game(run), game):
+                return run
     return None
 
 

@@ -22,8 +22,6 @@ def save(manager: MultiAgentManager, folder: str | PathLike[str]) -> Path:
     """
     if not isinstance(manager, MultiAgentManager):
         raise InputError(f"save takes a MultiAgentManager, not a {type(manager).__name__}.")
-    if not (isinstance(folder, str | PathLike) and folder):
-        raise InputError(f"save takes the path of a folder, not {folder!r}.")
     run = RunFolder(folder)
     run.refuse_if_trained()
     written = _written.setdefault(manager, set())

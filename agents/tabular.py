@@ -7,7 +7,7 @@ import numpy as np
 
 from ..games.arrays import Array, Bools, Floats, Ints, State
 from ..games.env import Env
-from ..games.errors import unknown
+from ..games.errors import InputError, unknown, whole_number
 from ..games.game import Game
 from ..games.jit import kernel
 from ..games.keys import episode_keys
@@ -42,7 +42,10 @@ class TabularAgent(LearningAgent):
         super().__init__(game, seed=seed)
         if method not in METHODS:
             raise unknown("tabular method", str(method), METHODS)
-        self.method, self.train, self.seat = method, train, seat
+        if not isinstance(settings, TabularSettings | None):
+            raise InputError(f"settings takes a TabularSettings, not a {type(settings).__name__}.")
+        self.method, self.train = method, train
+        self.seat = whole_number("seat", seat, 0, self.game.seats[-1])
         self.settings = (settings or TabularSettings()).updated(changes)
         self.explorer = build_explorer(self.game, self.settings.explorer, seed=seed)
         self.table = Table(self.game.action_count(seat), self.settings.megabytes)

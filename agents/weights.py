@@ -2,7 +2,10 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import pairwise
+from math import prod
 
+import numpy as np
 from torch import nn
 
 from ..games.arrays import State
@@ -78,18 +81,23 @@ def agents_from(
                 f"Seat {seat} was trained with your own torch module. "
                 "Pass a new one in Python: load(..., network=MyModule())."
             )
+        settings, state = (
+            _playing_settings(record["settings"]),
+            weights["networks"][record["network"]],
+        )
+        if not (owner or record["own_module"]):
+            _check_weights(state, settings, game, seat)
         agent = DQNAgent(
             game,
             seed=seed,
-            settings=_playing_settings(record["settings"]),
+            settings=settings,
             network=copy.deepcopy(module) if record["own_module"] and not owner else None,
             share=owner,
             train=False,
             seat=seat,
         )
         if not owner:
-            trained = not record.get("untrained")
-            agent.start_from(weights["networks"][record["network"]], trained=trained)
+            agent.start_from(state, trained=not record.get("untrained"))
             owners[record["network"]] = agent
         agent.explorer.set_state(record["explorer"])
         agents.append(agent)
@@ -125,6 +133,16 @@ def _without_network(record: State, game: Game, seat: int, seed: int) -> Agent:
         f"Seat {seat} was played by your own {record['class']}, which a checkpoint can't hold. "
         "Load another seat.",
     )
+
+
+def _check_weights(state: State, settings: DQNSettings, game: Game, seat: int) -> None:
+    """Before the network is built, so that a small file can't ask for a huge one."""
+    inputs = 1 if settings.network.board_columns else prod(game.observation_shape(seat))
+    layers = pairwise([inputs, *settings.network.hidden, game.action_count(seat)])
+    if sum(map(prod, layers)) > sum(array.size for array in state.values()):
+        raise ValueError("its settings name a larger network than it holds")
+    if any(np.isnan(array).any() for array in state.values()):
+        raise ValueError("its network holds NaN")
 
 
 def _playing_settings(stored: State) -> DQNSettings:

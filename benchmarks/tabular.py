@@ -32,9 +32,9 @@ def walk_error(method, steps, seed):
     return abs(values.mean(axis=1) - (cells - 3) / 3).max()
 
 
-def lost_games(method, steps, seed):
+def lost_games(method, steps, seed, batch=128):
     """Games lost from the empty board, in both seats and against every possible reply."""
-    env, lost = make("tictactoe", batch=128, seed=seed), 0
+    env, lost = make("tictactoe", batch=batch, seed=seed), 0
     for seat, agent in enumerate(trained(env, method, steps)):
         game, states = env.game, env.game.start(np.zeros(1, np.uint64))
         for move in range(game.longest_game):

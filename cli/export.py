@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ..games.errors import InputError
 from .options import AsJson, ConfigFiles, Debug, Overrides
 from .output import print_json, results
 
@@ -30,15 +31,15 @@ def export(
 
     Example: sparring export champion champion.onnx
     """
-    from ..agents import exporting
     from ..agents.builtin import is_builtin
     from ..agents.loading import load
-    from ..games.errors import InputError
     from ..training.config import resolve_game
 
     if is_builtin(agent):
         raise InputError(f"Only a network can be exported, and {agent} has none.")
     loaded = load(agent, game=resolve_game(game, files=files, overrides=overrides), seat=seat)
+    from ..agents import exporting  # only now, so that a wrong name needn't wait for torch
+
     inputs = exporting.export(loaded, file, seat=seat, overwrite=overwrite)
     listed = [{"name": it.name, "dtype": it.dtype.name, "shape": ["N", *it.shape]} for it in inputs]
     if as_json:

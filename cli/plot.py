@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ..games.errors import InputError, unknown
+from ..games.paths import as_path
 from ..training.charts import Chart, as_png
 from ..training.curves import AXES, Point, read_points
 from .options import AsJson, Debug
@@ -52,7 +53,9 @@ def plot(
 
     if len(runs) > MOST_RUNS:
         raise InputError(f"At most {MOST_RUNS} runs fit in a plot, not {len(runs):,}.")
-    folders = [newest_training() if run == "latest" else Path(run) for run in runs]
+    if out is not None and (out := as_path("--out", out)).suffix.lower() != ".png":
+        raise InputError(f"--out must name a .png file, not {out}.")
+    folders = [newest_training() if run == "latest" else as_path("RUN", run) for run in runs]
     curves = {str(folder): read_points(folder) for folder in folders}
     charts = [_chart(tag, curves, by) for tag in _choose(_tags_of(curves), tags or [])]
     if out is not None:
@@ -100,11 +103,11 @@ def _as_json(chart: Chart) -> dict[str, dict[str, Sequence[float]]]:
 
 
 def _write_png(path: Path, charts: Sequence[Chart]) -> None:
-    if path.suffix.lower() != ".png":
-        raise InputError(f"--out must name a .png file, not {path}.")
-    try:
+    from ..agents.checkpoints import write_bytes, writing
+
+    if path.is_dir() or any(map(Path.is_file, path.parents)):
+        raise InputError(f"--out: can't write {path}, which is a folder or lies in a file.")
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(as_png(charts))
-    except OSError as error:
-        raise InputError(f"--out: can't write {path}: {error.strerror}.") from None
+    write_bytes(path, as_png(charts))
     notes.print(f"Wrote {path}.", soft_wrap=True)

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -72,6 +73,8 @@ def newest_number(folder):
 DAMAGE = {
     "deleted": lambda path: path.unlink(),
     "emptied": lambda path: path.write_bytes(b""),
+    "foreign": lambda path: path.write_bytes(b"\x80\x04[" * 100),
+    "a folder": lambda path: (path.unlink(), path.mkdir()),
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-3]),
     "one bit": lambda path: path.write_bytes(
         path.read_bytes()[:-9] + bytes([path.read_bytes()[-9] ^ 1]) + path.read_bytes()[-8:]
@@ -91,6 +94,23 @@ def test_damage_is_named_and_the_checkpoint_before_is_used(folder, caplog, name,
     DAMAGE[damage](first / name)
     with pytest.raises(UnreadableCheckpointError, match="000002 is damaged"):
         newest_number(folder)
+
+
+def test_a_checkpoint_that_is_replaced_while_it_is_read_is_no_fault(folder, caplog):
+    def read(checkpoint):
+        if checkpoint.path.name == "000002":
+            folder.add({"part": {"number": 3}})
+            folder.discard(checkpoint.path)
+        return checkpoint.read("part")["number"]
+
+    assert (folder.read_newest(read), caplog.text) == (3, "")
+
+
+def test_a_drive_without_modes_or_syncing_takes_checkpoints(folder, monkeypatch):
+    for name, code in ("fsync", errno.EINVAL), ("chmod", errno.EPERM):
+        monkeypatch.setattr(os, name, Mock(side_effect=OSError(code, os.strerror(code))))
+    folder.add({"part": {"number": 3, "array": np.arange(3)}})
+    assert newest_number(folder) == 3
 
 
 def test_a_newer_format_is_named(folder, caplog):

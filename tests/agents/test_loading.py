@@ -8,13 +8,18 @@ from torch import nn
 
 from sparring.agents import (
     DQNAgent,
+    HeuristicAgent,
+    MCTSAgent,
     MinimaxAgent,
     MultiAgentManager,
     RandomAgent,
+    TabularAgent,
     load,
     save,
 )
 from sparring.agents.checkpoints import Checkpoint, write_checkpoint
+from sparring.agents.run_folders import RunFolder, game_part, newest_run
+from sparring.agents.weights import weights_of
 from sparring.games import InputError, aec_env, make, make_game
 from sparring.games.keys import choose
 from sparring.training import BatchHook, StopAfterNSteps, run
@@ -67,6 +72,58 @@ def test_a_loaded_agent_plays_as_the_saved_one_did_from_each_seat():
         assert same_weights(loaded, saved)
         assert loaded.explorer.epsilon == pytest.approx(0.25)
         assert not loaded.train
+
+
+@pytest.mark.parametrize(
+    "name", ["checkpoints/mine", "checkpoints/7", "~no one/[a] *?é\n\udcff", "-:$x", "x" * 255]
+)
+def test_a_folder_may_have_any_name(name):
+    agent = DQNAgent(make("tictactoe"), seed=1)
+    save(MultiAgentManager([agent] * 2), name)
+    assert same_weights(load(name, seat=0), agent)
+
+
+def test_a_run_gives_its_best_weights_and_a_checkpoint_its_own():
+    agents = [DQNAgent(make("tictactoe"), seed=seed) for seed in (1, 2)]
+    best, latest = (weights_of([agent] * 2) for agent in agents)
+    path = RunFolder("run").add(
+        {"game": game_part(agents[0].game), "weights": latest, "best": best}
+    )
+    assert same_weights(load("run", seat=0), agents[0])
+    assert same_weights(load("run", seat=0, checkpoint="latest"), agents[1])
+    assert same_weights(load(path, seat=0), agents[1])
+
+
+def test_built_in_seats_of_pettingzoos_own_game_come_back():
+    env = make("pettingzoo:classic/tictactoe-v3")
+    save(MultiAgentManager([HeuristicAgent(env), MCTSAgent(env, 5)]), "run")
+    assert [type(agent) for agent in load("run").agents] == [HeuristicAgent, MCTSAgent]
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "message"),
+    [
+        ("game/name", ["tictactoe"], "damaged"),
+        ("game/options/rows", 10**12, "rows must be at most"),
+        ("weights/seats", [], "damaged"),
+        ("weights/seats/0", {}, "it has no 'kind'"),
+        ("weights/seats/0/settings/network/hidden", [4096] * 16, "a larger network than it holds"),
+        ("weights/networks/0/trunk.last.bias", "text", "damaged"),
+        ("weights/networks/0/trunk.last.bias", np.array([np.nan]), "holds NaN"),
+        ("weights/networks/0/trunk.last.bias", np.zeros(3), "don't fit"),
+    ],
+)
+def test_a_checkpoint_that_makes_no_sense_is_refused_and_hides_no_other(place, value, message):
+    parts = inner = Checkpoint(save(learners(make("tictactoe")), "runs/good")).read_all()
+    *outer, last = (int(key) if key.isdecimal() else key for key in place.split("/"))
+    for key in outer:
+        inner = inner[key]
+    inner[last] = value
+    RunFolder("runs/odd").add(parts)
+    RunFolder("runs/nameless").add({"game": {}})
+    with pytest.raises(InputError, match=message):
+        load("runs/odd")
+    assert newest_run(make_game("connect4")) is None
 
 
 def test_a_shared_network_is_stored_once_and_stays_shared():
@@ -192,6 +249,8 @@ def test_a_checkpoint_never_causes_an_import(tmp_path, place):
         ("mcts:-1", {"game": "connect4"}, "mcts:SIMULATIONS"),
         ("absent:make", {"game": "connect4"}, "no module 'absent'"),
         ("runs/mine", {"game": "connect4"}, "plays tictactoe.*not connect4"),
+        ("runs/mine/.lock", {}, "neither a run folder nor a checkpoint"),
+        ("runs/mine", {"search": None}, "search must be a whole number"),
         ("runs/mine", {"seat": 2}, "seat must be at most 1"),
         ("runs/mine", {"checkpoint": "last"}, "Did you mean 'latest'"),
         ("runs/mine", {"network": own_module()}, "takes no `network`"),
@@ -236,7 +295,12 @@ def test_a_seat_that_never_learned_is_not_passed_off_as_trained(caplog):
         (lambda env: DQNAgent(env, settings={}), "settings takes a DQNSettings"),
         (lambda env: DQNAgent(env, share=RandomAgent(env)), "share takes a DQNAgent"),
         (lambda env: DQNAgent(env, seat=5), "seat"),
-        (lambda env: save(learners(env), ""), "path of a folder"),
+        (lambda env: save(learners(env), ""), "must be a path"),
+        (lambda env: save(learners(env), "a\0b"), "a character that no path may"),
+        (lambda env: save(learners(env), "x" * 300), "too long"),
+        (lambda env: save(team := learners(env), save(team, "run")), "is a checkpoint"),
+        (lambda env: TabularAgent(env, settings={}), "settings takes a TabularSettings"),
+        (lambda env: TabularAgent(env, seat=2), "seat must be at most 1"),
         (lambda env: RandomAgent(env).compute_action({"observation": [], "mask": []}), "'mask'"),
     ],
 )

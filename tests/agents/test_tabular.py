@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from graph_game import END, GraphGame
@@ -71,19 +74,8 @@ def test_q_learning_ignores_the_value_of_an_illegal_move():
 
 @pytest.mark.slow
 def test_monte_carlo_self_play_never_loses_at_tictactoe():
-    env = make("tictactoe", batch=1024)
-    agents, game = trained(env, "monte-carlo", 3_000_000), env.game
-    for seat, agent in enumerate(agents):
-        states = game.start(np.zeros(1, np.uint64))
-        for move in range(9):  # against every reply
-            if move % 2 == seat:
-                actions = agent.compute_actions(game.observe(states))
-            else:
-                rows, actions = np.nonzero(game.legal(states))
-                states = states[rows]
-            states, rewards, ended = game.play(states, actions)
-            assert (rewards[:, seat] >= 0).all()
-            states = states[~ended]
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/tabular.py"))
+    assert benchmark["lost_games"]("monte-carlo", 3_000_000, seed=0, batch=1024) == 0
 
 
 def test_a_full_table_keeps_what_it_has_and_says_so_once(caplog):
