@@ -1,5 +1,6 @@
 """An agent as an opponent for people: weakened by slips, or strengthened by search."""
 
+import os
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from .builtin import is_builtin
 from .loading import check_name, load
 from .perfect import PerfectAgent
 from .run_folders import newest_run
-from .search import searchable
+from .search import MOST_EVALUATIONS, searchable
 
 PLAIN = 4  # the level at which an agent plays as it is
 SEARCHES = (60, 600)  # network evaluations a move, at the levels above that
@@ -45,7 +46,7 @@ class Opponent:
     def __init__(
         self,
         game: Game,
-        agent: str | Agent | None = None,
+        agent: str | os.PathLike[str] | Agent | None = None,
         *,
         level: int | None = None,
         search: int = 0,
@@ -53,6 +54,10 @@ class Opponent:
     ) -> None:
         """By default the champion, the game's newest run or a built-in agent, in that order."""
         self.game, self._seed = game.twin or game, seed
+        agent = os.fspath(agent) if isinstance(agent, os.PathLike) else agent
+        if not isinstance(agent, str | Agent | None):
+            raise InputError(f"An opponent is an agent or its name, not a {type(agent).__name__}.")
+        search = whole_number("--search", search, 0, MOST_EVALUATIONS)
         agent = str(newest_run(game) or agent) if agent == "latest" else agent
         agent = _trained(game) if agent is None else agent
         if isinstance(agent, str):

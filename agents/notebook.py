@@ -6,7 +6,7 @@ from html import escape
 from typing import Any
 
 from ..games.env import Env
-from ..games.notation import move_name
+from ..games.move_names import move_name
 from ..games.pictures import CELL, svg
 from ..games.registry import AnyGame, make
 from .agent import Agent
@@ -17,7 +17,7 @@ try:
 except ModuleNotFoundError:
     raise ImportError("To play in a notebook: pip install 'sparring[notebooks]'") from None
 
-MOVES_A_ROW = 8  # where there is no board to line them up with
+MOVES_A_ROW, NAME_WIDTH = 8, 64  # where there is no board to line the buttons up with
 
 
 def play(
@@ -44,16 +44,17 @@ class ClickableGame(widgets.VBox):  # type: ignore[misc]
         self.sitting, game = sitting, sitting.game
         self.picture, self.words = widgets.HTML(layout={"margin": "0"}), widgets.HTML()
         board = sitting.diagram()
-        fit = {"width": f"{CELL - 4}px", "margin": "2px", "padding": "0"}
+        width = CELL if board else NAME_WIDTH
+        fit = {"width": f"{width - 4}px", "margin": "2px", "padding": "0"}
         self.move_buttons = [
-            self._button(move_name(game, move) or str(move + 1), partial(sitting.play, move), fit)
+            self._button("", partial(sitting.play, move), fit)
             for move in range(max(map(game.noop, game.seats)))
         ]
         self.command_buttons = {
             command.words: self._button(command.words, partial(command.do, sitting), {})
             for command in COMMANDS.values()
         }
-        columns = f"repeat({board.columns if board else MOVES_A_ROW}, {CELL}px)"
+        columns = f"repeat({board.columns if board else MOVES_A_ROW}, {width}px)"
         super().__init__(
             [
                 self.picture,
@@ -109,7 +110,9 @@ class ClickableGame(widgets.VBox):  # type: ignore[misc]
         ]
         self.words.value = "<br>".join(escape(line) for line in lines if line)
         legal = [] if sitting.agents_turn else match.legal()
+        seat = 0 if match.over else match.mover
         for action, button in enumerate(self.move_buttons):
+            button.description = move_name(sitting.game, seat, action) or str(action + 1)
             button.disabled = action not in legal
             button.button_style = "success" if action == sitting.hinted() else ""
         for words, button in self.command_buttons.items():

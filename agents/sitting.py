@@ -7,7 +7,7 @@ on another thread. Their answers come back through `move`, `advice` and `review`
 
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -19,25 +19,17 @@ from ..games.errors import IllegalMoveError, InputError, whole_number
 from ..games.in_a_row import InARow
 from ..games.keys import episode_keys, fold
 from ..games.match import Match
-from ..games.notation import move_label, parse_moves, unit
+from ..games.move_names import move_label
+from ..games.notation import parse_moves, unit
 from ..games.registry import make
 from ..games.review import Review, review
 from .agent import Agent, Turns
 from .levels import Opinion, Opponent
 from .perfect import PerfectAgent
+from .seating import YOU, Player, moved_on, seated, winner
 
-PERSON, YOU = "human", "you"
+PERSON = "human"
 VARIED_MOVES = 4  # in a rematch, so that an agent with no randomness doesn't repeat its game
-
-
-@dataclass
-class Player:
-    opponent: Opponent | None  # None for a person
-    title: str = ""  # where the agent's name isn't enough
-
-    @property
-    def name(self) -> str:
-        return f"{self.opponent.name} {self.title}".strip() if self.opponent else self.title
 
 
 class Sitting:
@@ -60,20 +52,25 @@ class Sitting:
         moves: str = "",
         seed: int | None = None,
     ) -> None:
+        if not isinstance(moves, str):
+            raise InputError(f"moves takes text such as '4453', not {moves!r:.60}.")
         self._seed = secrets.randbits(32) if seed is None else whole_number("--seed", seed, 0)
         opponent = partial(Opponent, env.game, seed=self._seed)
         env = make(env.game.twin) if env.game.twin else env  # which has a board to draw
         self.game = game = env.game
         self._picture = ""
-        self._seat = whole_number("--seat", seat, 0, game.seats[-1])
+        seat = whole_number("--seat", seat, 0, game.seats[-1])
         chosen = opponent(None if against == PERSON else against, level=level, search=search)
         self.opponent = None if against == PERSON or len(game.seats) == 1 else chosen
-        self.players = _players(len(game.seats), self.opponent, opponent(watch) if watch else None)
+        self.players = seated(
+            len(game.seats), seat, opponent(watch) if watch else None, self.opponent
+        )
+        self._own = self.players[seat]
         self.adviser = chosen if chosen.trained or isinstance(against, Agent) else opponent()
         self.watching = all(player.opponent for player in self.players)
         self.shows_values = self.watching
         self.games = 0  # begun so far
-        self._winners: list[int | None] = []  # of the earlier games that ended; None for a draw
+        self._winners: list[Player | None] = []  # of the earlier games that ended; None for a draw
         try:
             self._opening = parse_moves(game, moves)
             self._begin(env)
@@ -82,15 +79,16 @@ class Sitting:
 
     # Who is who, and how things stand.
 
-    def player(self, seat: int) -> Player:
-        return self.players[self._index(seat)]
+    @property
+    def mover(self) -> Player:
+        return self.players[self.match.mover]
 
     def mark(self, seat: int) -> str:
         return MARKS[seat + 1] if isinstance(self.game, InARow) else self.game.seat_names[seat]
 
     @property
     def agents_turn(self) -> bool:
-        return not self.match.over and self.player(self.match.mover).opponent is not None
+        return not self.match.over and self.mover.opponent is not None
 
     @property
     def wants_advice(self) -> bool:
@@ -104,8 +102,7 @@ class Sitting:
 
     def wins(self, seat: int | None) -> int:
         """The games won by the player who is now in `seat`, or with None the draws."""
-        winners = [*self._winners, self._winner()] if self.match.over else self._winners
-        return winners.count(None if seat is None else self._index(seat))
+        return self._winners_so_far().count(None if seat is None else self.players[seat])
 
     def diagram(self) -> Diagram | None:
         board = self.match.diagram()
@@ -118,7 +115,8 @@ class Sitting:
         """The game's own text. It stays as it was while it could show an agent's hand."""
         if self.watching or not self.agents_turn or self.game.traits.information == "perfect":
             moving = not self.match.over and (self.watching or not self.agents_turn)
-            self._picture = self.match.env.view(self.match.mover if moving else self._seat)
+            seat = self.match.mover if moving else self.players.index(self._own)
+            self._picture = self.match.env.view(seat)
         return self._picture
 
     def values(self) -> dict[int, float]:
@@ -131,27 +129,21 @@ class Sitting:
         """What to tell people about the last thing that happened."""
         if (action := self.hinted()) is None:
             return self._news
-        return f"Hint: {self.adviser.name} would play {self._spoken(action)}."
+        return f"Hint: {self.adviser.name} would play {self._spoken(self.match.mover, action)}."
 
     def prompt(self) -> str:
-        seat = self.match.mover
-        player = self.player(seat)
-        whose = "Your" if player.name == YOU else f"{player.name}'s"
-        return f"{whose} move, {self.mark(seat)}"
+        whose = "Your" if self.mover.name == YOU else f"{self.mover.name}'s"
+        return f"{whose} move, {self.mark(self.match.mover)}"
 
     def result(self) -> str:
-        winner, totals = self._winner(), self._totals()
+        best, totals = winner(self.players, self.match.returns), self._totals()
         if len(self.players) == 1:
             return f"Result: a return of {totals}."
-        if winner is None:
-            words = "a draw."
-        else:
-            name = self.players[winner].name
-            words = "you win!" if name == YOU else f"{name} wins."
+        words = "a draw." if not best else "you win!" if best.name == YOU else f"{best.name} wins."
         return f"Result: {words}" + ("" if self.game.traits.duel else f" Returns: {totals}.")
 
     def score(self) -> str:
-        wins = [f"{self.player(seat).name} {self.wins(seat)}" for seat in self.game.seats]
+        wins = [f"{player.name} {self.wins(seat)}" for seat, player in enumerate(self.players)]
         return f"Score: {', '.join(wins)}, draws {self.wins(None)}"
 
     def commands(self) -> dict[str, str]:
@@ -166,20 +158,15 @@ class Sitting:
 
     def prepare(self) -> str | None:
         """Load the agents. Gives a warning, if one of them will be slow."""
-        agents = [
-            opponent.agent(seat)
-            for seat in self.game.seats
-            if (opponent := self.player(seat).opponent)
-        ]
+        agents = [it.opponent.agent(seat) for seat, it in enumerate(self.players) if it.opponent]
         slow = [agent for agent in agents if isinstance(agent, PerfectAgent)]
         return slow[0].warning(opening_moves=len(self._opening)) if slow else None
 
     def think(self) -> Opinion:
         """The move of the agent whose turn it is."""
-        opponent = self.player(self.match.mover).opponent
-        assert opponent
+        assert self.mover.opponent
         early = len(self.match.moves) < VARIED_MOVES
-        return opponent.choose(self._turn(), vary=self.games > 1 and early)
+        return self.mover.opponent.choose(self._turn(), vary=self.games > 1 and early)
 
     def advise(self) -> Opinion:
         """What the adviser makes of a person's turn, or an agent of its own."""
@@ -225,9 +212,7 @@ class Sitting:
 
     def rematch(self, *, swap: bool = False) -> None:
         """A new game. One that hasn't ended doesn't count."""
-        if self.match.over:
-            self._winners.append(self._winner())
-        self._seat = (self._seat + swap) % len(self.players)
+        self._winners, self.players = self._winners_so_far(), moved_on(self.players, swap)
         self._begin(self.match.env)
 
     def change_level(self, step: int) -> None:
@@ -244,7 +229,10 @@ class Sitting:
     def _peoples_moves(self) -> list[int]:
         """For each, the number of moves before it."""
         moves = enumerate(self.match.moves)
-        return [count for count, move in moves if not self.player(move.seat).opponent]
+        return [count for count, move in moves if not self.players[move.seat].opponent]
+
+    def _winners_so_far(self) -> list[Player | None]:
+        return self._winners + [winner(self.players, self.match.returns)] * self.match.over
 
     def _has_adviser(self) -> bool:
         if self.adviser.name == "random":
@@ -276,9 +264,9 @@ class Sitting:
         seen, returns = self._before_news
         self.match.play(action)
         told = [
-            f"{self.mark(move.seat)} plays {self._spoken(move.action)}."
+            f"{self.mark(move.seat)} plays {self._spoken(*move)}."
             for move in self.match.seen[seen:]
-            if self.player(move.seat).opponent
+            if self.players[move.seat].opponent
         ]
         if (self.match.returns != returns).any() and not self.match.over:
             told.append(f"{'Returns' if len(returns) > 1 else 'Return'} so far: {self._totals()}.")
@@ -291,20 +279,13 @@ class Sitting:
     def _totals(self) -> str:
         return ", ".join(f"{total:g}" for total in self.match.returns)
 
-    def _spoken(self, action: int) -> str:
-        return f"{unit(self.game)} {move_label(self.game, action)}"
+    def _spoken(self, seat: int, action: int) -> str:
+        return f"{unit(self.game)} {move_label(self.game, seat, action)}"
 
     def _turn(self) -> Turns:
         env, seat = self.match.env, self.match.mover
         keys = fold(env.keys(), self.games * len(self.players) + seat)
         return Turns(seat=seat, states=env.states(seat).copy(), masks=env.masks(seat), keys=keys)
-
-    def _index(self, seat: int) -> int:
-        return (seat - self._seat) % len(self.players)
-
-    def _winner(self) -> int | None:
-        best = np.flatnonzero(self.match.returns == self.match.returns.max()).tolist()
-        return self._index(best[0]) if len(best) == 1 else None
 
 
 class Command(NamedTuple):
@@ -322,15 +303,3 @@ COMMANDS = {
     "+": Command("harder", partial(Sitting.change_level, step=1)),
     "b": Command("back to the mistake", Sitting.retry),
 }
-
-
-def _players(seats: int, opponent: Opponent | None, watched: Opponent | None) -> list[Player]:
-    players = [Player(watched), *(Player(opponent) for _ in range(seats - 1))]
-    names = [player.name for player in players]
-    for number, player in enumerate(players, start=1):
-        shared = names.count(player.name) > 1
-        if player.opponent:
-            player.title = f"#{number}" if shared else ""
-        else:
-            player.title = f"Player {number}" if shared else YOU
-    return players

@@ -118,25 +118,26 @@ def _stored_game(name: str) -> dict[str, Any] | None:
     """The name and options of a game with a board, or of a run's game if they can be read."""
     if name in EMPTY_BOARDS or name == "champion":
         return {"name": "connect4" if name == "champion" else name, "options": {}}
-    from ..agents.checkpoints import Checkpoint
+    from ..agents.checkpoints import BAD_JSON, Checkpoint
     from ..agents.run_folders import RunFolder, newest_run
 
-    with suppress(InputError, OSError, RuntimeError):  # `load` will say what is wrong
+    with suppress(*BAD_JSON):  # `load` will say what is wrong
         folder = RunFolder((newest_run() or name) if name == "latest" else name)
-        return Checkpoint([folder.path, *folder.checkpoints()][-1]).read("game")
+        part = Checkpoint([folder.path, *folder.checkpoints()][-1]).read("game")
+        return part | {"name": str(part["name"]), "options": dict(part["options"])}
     return None
 
 
 def _empty_board(game: dict[str, Any], overrides: list[str]) -> Diagram | None:
     """What the game will start from, where that is plain without building its rules."""
     settings = [re.fullmatch(r"game\.(rows|columns|connect)=(\d\d?)", text) for text in overrides]
-    if game.get("name") not in EMPTY_BOARDS or not all(settings):
+    if game["name"] not in EMPTY_BOARDS or not all(settings):
         return None
     board = EMPTY_BOARDS[game["name"]]
     options = game["options"] | {found[1]: int(found[2]) for found in settings if found}
     rows, columns = options.get("rows", board.rows), options.get("columns", board.columns)
-    sizes = range(2, LONGEST_SIDE + 1)
-    return replace(board, rows=rows, columns=columns) if {rows, columns} <= {*sizes} else None
+    drawable = all(isinstance(side, int) and 2 <= side <= LONGEST_SIDE for side in (rows, columns))
+    return replace(board, rows=rows, columns=columns) if drawable else None
 
 
 def _names_a_run(name: str) -> bool:

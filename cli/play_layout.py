@@ -7,7 +7,6 @@ from rich.console import Console
 from rich.text import Text
 
 from ..games.diagram import Diagram
-from ..games.notation import move_label
 from .board import STONE_STYLES, column_bars, large_board, move_list, small_board, value_bar
 
 if TYPE_CHECKING:
@@ -103,7 +102,7 @@ def _players(sitting: "Sitting") -> Text:
         style = STONE_STYLES[seat] if sitting.game.lines else "bold"
         mark = f" {sitting.mark(seat)} " if sitting.game.lines else f"{sitting.mark(seat)}:"
         wins = f"  {sitting.wins(seat)}" if len(sitting.players) > 1 else ""
-        lines.append(Text.assemble((mark, style), f" {sitting.player(seat).name}", (wins, "bold")))
+        lines.append(Text.assemble((mark, style), f" {sitting.players[seat].name}", (wins, "bold")))
     if len(sitting.players) > 1 and (draws := sitting.wins(None)):
         lines.append(Text.assemble("    draws  ", (str(draws), "bold")))
     if sitting.opponent:
@@ -140,6 +139,6 @@ def _legal_moves(sitting: "Sitting", cursor: int | None) -> Text:
         return Text()
     room = LISTED_VALUES if values else LISTED_MOVES
     start = legal.index(cursor) // room * room if cursor in legal else 0
-    labels = {move: _unbroken(move_label(sitting.game, move)) for move in legal[start:][:room]}
+    labels = {move: _unbroken(sitting.match.label(move)) for move in legal[start:][:room]}
     heading = "Legal moves" + (f" ({len(labels)} of {len(legal)})" if len(legal) > room else "")
     return Text.assemble((f"{heading}\n", "dim"), move_list(labels, values, cursor))

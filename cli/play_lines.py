@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from ..games.diagram import Diagram
-from ..games.errors import IllegalMoveError
-from ..games.notation import move_label, unit
+from ..games.errors import IllegalMoveError, InputError
+from ..games.notation import unit
 from .board import ASCII, move_list, small_board
 from .output import notes, results
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..agents.sitting import Sitting
 
 QUIT = ("q", "quit", "exit")
+MOST_TRIES, LONGEST_LINE = 1000, 1_000_000  # so that an endless pipe ends the game
 
 
 def play_in_lines(sketch: Diagram | None, set_up: Callable[[], "Sitting"]) -> None:
@@ -67,7 +68,7 @@ def _play(sitting: "Sitting", shown: Diagram | str | None) -> None:
 
 
 def _introduce(sitting: "Sitting") -> None:
-    seats = (f"{sitting.mark(seat)}: {sitting.player(seat).name}." for seat in sitting.game.seats)
+    seats = (f"{sitting.mark(seat)}: {sitting.players[seat].name}." for seat in sitting.game.seats)
     say(" ".join(seats), f" {sitting.opponent.describe_level()}." if sitting.opponent else "")
     if not sitting.watching:
         say(_keys(sitting))
@@ -83,7 +84,7 @@ def _show(sitting: "Sitting", shown: Diagram | str | None) -> Diagram | str:
     picture = replace(board, values={}) if board else sitting.picture()
     if picture != shown:
         say("\n", small_board(board) if board else Text.from_ansi(str(picture)), "\n")
-    labels = {move: move_label(sitting.game, move) for move in sitting.match.legal()}
+    labels = {move: sitting.match.label(move) for move in sitting.match.legal()}
     if labels and (sitting.values() or not (board or sitting.watching)):
         moves = move_list(labels, sitting.values(), None)
         moves.plain = moves.plain.translate(ASCII)
@@ -94,20 +95,12 @@ def _show(sitting: "Sitting", shown: Diagram | str | None) -> Diagram | str:
 def _ask(sitting: "Sitting") -> bool:
     """Takes one move or command. False if the person leaves."""
     match, game = sitting.match, sitting.game
-    while True:
+    for _ in range(MOST_TRIES):
         if match.over:
             say(f"{sitting.score()}\n{_keys(sitting)}: ", end="")
         else:
             say(f"{sitting.prompt()} ({unit(game)} 1-{game.noop(match.mover)}, q quits): ", end="")
-        try:
-            line = sys.stdin.readline()
-        except KeyboardInterrupt:
-            say()  # or what follows would start in the middle of the prompt's line
-            raise
-        typed = line.strip().lower()
-        if not (line and sys.stdin.isatty() and sys.stdout.isatty()):
-            say(typed if typed.isalnum() else "")  # in place of the terminal's echo
-        if not line or typed in QUIT:
+        if (typed := _typed()) in QUIT:
             return False
         if sitting.obey(typed):
             if not sitting.match.over:
@@ -118,3 +111,18 @@ def _ask(sitting: "Sitting") -> bool:
                 return True
             except IllegalMoveError as error:
                 say(str(error))
+    raise InputError(f"The last {MOST_TRIES:,} lines of input held no legal move.")
+
+
+def _typed() -> str:
+    try:
+        line = sys.stdin.readline(LONGEST_LINE)
+    except KeyboardInterrupt:
+        say()  # or what follows would start in the middle of the prompt's line
+        raise
+    typed = line.removeprefix("\N{BYTE ORDER MARK}").strip().lower()
+    if not (line and sys.stdin.isatty() and sys.stdout.isatty()):
+        say(typed[:20] if typed.isprintable() else "")  # in place of the terminal's echo
+    if len(line) == LONGEST_LINE:
+        raise InputError(f"A line of input may have at most {LONGEST_LINE - 1:,} characters.")
+    return typed if line else QUIT[0]

@@ -15,6 +15,7 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from prompt_toolkit import ANSI, Application
+from prompt_toolkit.filters import Condition
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 from prompt_toolkit.output import ColorDepth, create_output
@@ -22,9 +23,9 @@ from rich.console import Console
 from rich.text import Text
 
 from ..games.diagram import Diagram
-from ..games.errors import IllegalMoveError
 from .board import ASCII, small_board
 from .output import results
+from .play_keys import ARROWS, Keyboard
 from .play_layout import Scene, lay_out, scene_of
 from .play_lines import ending, say
 
@@ -36,9 +37,7 @@ Result = TypeVar("Result")
 SECONDS_TO_SET_UP = 2.5  # more than it takes once the kernels are cached
 SECONDS_A_WATCHED_MOVE = 0.8
 SECONDS_BEFORE_A_REPLY = 0.2  # or the two moves would look like one
-ARROWS = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}
 SAME_KEYS = {"c-m": "enter", "c-j": "enter", "c-h": "backspace", "=": "+", "_": "-"}
-POINTERS = "hb"  # the commands that put the cursor on a move
 INTERRUPTED, TERMINATED = 130, 143
 
 
@@ -66,24 +65,22 @@ def play_on_screen(sketch: Diagram | None, set_up: Callable[[], "Sitting"]) -> N
 
 class Screen:
     def __init__(self, sketch: Diagram | None) -> None:
-        self._sketch = sketch
-        self._sitting: Sitting | None = None
+        self._opening = Scene(board=sketch, message=[Text("Setting up…", "bold")])
+        self._keyboard: Keyboard | None = None
         self._keys: asyncio.Queue[str] = asyncio.Queue()
         self._agents, self._solver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._jobs: list[Future[Any]] = []
-        self._earlier_games: list[str] = []
-        self._cursor: int | None = None
-        self._typed = self._note = self._last_key = ""
-        self._warned: tuple[str, int] | None = None  # the key, and the moves made by then
-        self._ready = self._paused = False
+        self._ready = False
 
         keys = KeyBindings()
         keys.add("<any>")(self._queue)
         for key in *ARROWS, "c-m", "c-j", "c-h":
             keys.add(key)(self._queue)
-        for key, code in ("q", 0), ("Q", 0), ("c-d", 0), ("c-c", INTERRUPTED):
+        outside_a_name = Condition(lambda: not (self._keyboard and self._keyboard.typed.isalpha()))
+        for key in "qQ":
+            keys.add(key, filter=outside_a_name)(lambda _: self.leave(0))
+        for key, code in ("c-d", 0), ("c-c", INTERRUPTED), ("<sigint>", INTERRUPTED):
             keys.add(key)(lambda _, code=code: self.leave(code))
-        keys.add("<sigint>")(lambda _: self.leave(INTERRUPTED))
         keys.add("c-z")(lambda event: event.app.suspend_to_background())
         self._app: Application[int] = Application(
             Layout(Window(FormattedTextControl(self._draw), always_hide_cursor=True)),
@@ -109,26 +106,26 @@ class Screen:
 
     def record(self) -> list[str | Text]:
         """The games played, and the last one's board."""
-        if (sitting := self._sitting) is None:
+        if self._keyboard is None:
             return []
-        lines: list[str | Text] = [*self._earlier_games]
+        sitting, earlier = self._keyboard.sitting, self._keyboard.earlier_games
+        lines: list[str | Text] = [*earlier]
         if sitting.match.moves:
             board = sitting.diagram()
             lines += [
                 small_board(board) if board else Text.from_ansi(sitting.picture()),
                 *ending(sitting),
             ]
-        return lines + [sitting.score()] * bool(self._earlier_games)
+        return lines + [sitting.score()] * bool(earlier)
 
     async def _play(self, set_up: Callable[[], "Sitting"]) -> None:
-        apology = asyncio.get_running_loop().call_later(SECONDS_TO_SET_UP, self._apologise)
-        self._sitting = sitting = await self._slowly(set_up)
-        apology.cancel()
-        self._note = ""
-        self._spawn(self._prepare(sitting))
+        asyncio.get_running_loop().call_later(SECONDS_TO_SET_UP, self._apologise)
+        sitting = await self._slowly(set_up)
+        self._keyboard = keyboard = Keyboard(sitting)
+        self._spawn(self._prepare(keyboard))
         reviewed = None
         while True:
-            self._place_cursor(sitting)
+            keyboard.place_cursor()
             self._app.invalidate()
             if sitting.agents_turn and not sitting.watching:
                 pause = asyncio.sleep(SECONDS_BEFORE_A_REPLY * self._keys.empty())
@@ -137,105 +134,34 @@ class Screen:
             elif sitting.wants_advice and self._keys.empty():
                 sitting.advice = await self._slowly(sitting.advise)
                 if sitting.hinted() is not None:
-                    self._cursor = sitting.hinted()
+                    keyboard.cursor = sitting.hinted()
             else:
                 if sitting.match.over and reviewed is not sitting.match.moves:
                     reviewed = sitting.match.moves
                     self._spawn(self._review(sitting))
-                await self._take_key(sitting)
+                await self._take_key(keyboard)
 
     def _apologise(self) -> None:
-        self._note = "The first start takes a few seconds more, to compile the rules."
+        words = "The first start takes a few seconds more, to compile the rules."
+        self._opening.message.append(Text(words))
         self._app.invalidate()
 
-    async def _take_key(self, sitting: "Sitting") -> None:
+    async def _take_key(self, keyboard: Keyboard) -> None:
         """Agents that play alone move on when none comes."""
-        patience = SECONDS_A_WATCHED_MOVE if sitting.agents_turn and not self._paused else None
+        sitting = keyboard.sitting
+        patience = SECONDS_A_WATCHED_MOVE if sitting.agents_turn and not keyboard.paused else None
         try:
             key = await asyncio.wait_for(self._keys.get(), patience)
         except TimeoutError:
             key = "right"
         if sitting.agents_turn and key in ("right", "enter"):
             sitting.move(sitting.advice or await self._slowly(sitting.think))
-            return
-        last, self._last_key = self._last_key, key
-        # Many people follow what they type with Enter, which mustn't cost them a move.
-        if key == "enter" and len(last) == 1 and last not in POINTERS and not self._typed:
-            return
-        self._note = ""
-        try:
-            self._press(sitting, key)
-        except IllegalMoveError as error:
-            self._note = str(error)
-
-    def _press(self, sitting: "Sitting", key: str) -> None:
-        typed, self._typed = self._typed, ""
-        if sitting.watching or sitting.match.over:
-            if key in sitting.commands():
-                self._command(sitting, key)
-            self._paused ^= sitting.watching and key == " "
-        elif key in ARROWS:
-            self._move_cursor(sitting, *ARROWS[key])
-        elif key in ("enter", " "):
-            if typed:
-                self._enter(sitting, typed)
-            elif self._cursor is not None:
-                self._drop(sitting, self._cursor)
-        elif len(key) == 1:
-            word = typed + key
-            if any(each.startswith(word) for each in sitting.match.spellings() if each != word):
-                self._typed = word  # it may be the start of a longer number or name
-                if command := sitting.commands().get(word):
-                    self._note = f"Press Enter for {command}, or type the rest of a move."
-            else:
-                self._enter(sitting, word)
-
-    def _enter(self, sitting: "Sitting", word: str) -> None:
-        if word in sitting.commands():
-            self._command(sitting, word)
         else:
-            self._drop(sitting, sitting.match.read(word))
+            keyboard.press(key)
 
-    def _command(self, sitting: "Sitting", key: str) -> None:
-        if key in "rs" and sitting.match.over:
-            self._earlier_games += ending(sitting)
-        elif key in "rs" and sitting.at_stake and self._warned != (key, len(sitting.match.moves)):
-            # On a keyboard, r is next to 4 and 5.
-            self._warned = key, len(sitting.match.moves)
-            self._note = f"Press {key} again to leave this game unfinished."
-            return
-        self._warned = None
-        if key in "ub":
-            self._paused = sitting.watching
-        if key == "b" and sitting.review:
-            self._cursor = sitting.review.better[0]
-        sitting.obey(key)
-
-    def _drop(self, sitting: "Sitting", action: int) -> None:
-        sitting.play(action)
-        self._cursor = action
-
-    def _move_cursor(self, sitting: "Sitting", down: int, across: int) -> None:
-        board, legal, cursor = sitting.diagram(), sitting.match.legal(), self._cursor or 0
-        if board and not board.gravity:
-            row, column = divmod(cursor, board.columns)
-            row, column = (row + down) % board.rows, (column + across) % board.columns
-            self._cursor = row * board.columns + column
-        else:
-            step = across if board else across + down
-            self._cursor = legal[(legal.index(cursor) + step) % len(legal)]
-
-    def _place_cursor(self, sitting: "Sitting") -> None:
-        """It starts in the middle, and leaves a move that is no longer legal for the nearest."""
-        board, legal = sitting.diagram(), sitting.match.legal()
-        cursor = sitting.game.noop() // 2 * bool(board) if self._cursor is None else self._cursor
-        roams = board and not board.gravity and self._last_key in ARROWS
-        if legal and not roams:
-            self._cursor = min(legal, key=lambda action: abs(action - cursor))
-
-    async def _prepare(self, sitting: "Sitting") -> None:
-        warning = await self._slowly(sitting.prepare)
-        self._note, self._ready = warning or self._note, True
+    async def _prepare(self, keyboard: Keyboard) -> None:
+        warning = await self._slowly(keyboard.sitting.prepare)
+        keyboard.note, self._ready = warning or keyboard.note, True
         self._app.invalidate()
 
     async def _review(self, sitting: "Sitting") -> None:
@@ -276,20 +202,18 @@ class Screen:
         return ANSI(frame.get().translate(ASCII) if self._ascii else frame.get())
 
     def _scene(self) -> Scene:
-        if (sitting := self._sitting) is None:
-            return Scene(
-                board=self._sketch, message=[Text("Setting up…", "bold"), Text(self._note)]
-            )
-        cursor, note = None, self._note
+        if (keyboard := self._keyboard) is None:
+            return self._opening
+        sitting, cursor, note = keyboard.sitting, None, keyboard.note
         if sitting.match.over:
             status = sitting.result()
             note = note or ("Reviewing…" if sitting.reviewer() and not sitting.review else "")
-        elif self._paused:
+        elif keyboard.paused:
             status = f"{sitting.prompt()}. Paused: → steps."
         elif sitting.agents_turn:
-            name = sitting.player(sitting.match.mover).name
+            name = sitting.mover.name
             status = f"{name} is {'thinking' if self._ready else 'loading'}…"
         else:
-            cursor, status = self._cursor, f"{sitting.prompt()}: {self._typed}"
+            cursor, status = keyboard.cursor, f"{sitting.prompt()}: {keyboard.typed}"
             note = note or ("Looking…" if sitting.wants_advice else "")
         return scene_of(sitting, cursor=cursor, status=status, note=note)

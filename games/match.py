@@ -10,7 +10,8 @@ from .diagram import Diagram
 from .env import Env
 from .errors import IllegalMoveError
 from .in_a_row import InARow
-from .notation import format_moves, move_label, move_name, unit
+from .move_names import move_label, move_name
+from .notation import format_moves, unit
 
 
 class Move(NamedTuple):
@@ -49,10 +50,14 @@ class Match:
         legal: list[int] = np.flatnonzero(self.env.masks(self.mover)[0]).tolist()
         return legal
 
+    def label(self, action: int) -> str:
+        """A move of the present seat, as people read it."""
+        return move_label(self.game, self.mover, action)
+
     def spellings(self) -> dict[str, int]:
         """What a person may type for each action: its number from 1, or its name."""
         actions = range(0 if self.over else self.game.noop(self.mover))
-        names = {move_name(self.game, action).lower(): action for action in actions}
+        names = {move_name(self.game, self.mover, action).lower(): action for action in actions}
         names.pop("", None)
         return names | {str(action + 1): action for action in actions}
 
@@ -111,4 +116,4 @@ class Match:
             return f"There is no {move}."
         if isinstance(self.game, InARow):
             return f"{move.capitalize()} is {'full' if self.game.gravity else 'taken'}."
-        return f"Move {move_label(self.game, action)} isn't legal now."
+        return f"Move {self.label(action)} isn't legal now."

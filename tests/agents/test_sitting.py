@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -118,9 +120,19 @@ def test_the_champion_is_the_usual_opponent_on_its_own_board_only():
     assert Opponent(make_game("connect4", rows=5)).name == "mcts:1000"
 
 
-def test_an_agent_of_another_game_is_refused():
-    with pytest.raises(InputError, match="plays tictactoe"):
-        sit(against=Leftmost(make("tictactoe")))
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"against": Leftmost(make("tictactoe"))}, "plays tictactoe"),
+        ({"against": Leftmost}, "an agent or its name"),
+        ({"against": Path("no/run")}, "no/run"),
+        ({"against": None, "search": -1}, "search must be at least 0"),
+        ({"moves": [3, 3]}, "text such as '4453'"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(InputError, match=message):
+        sit(**options).prepare()
 
 
 def test_a_game_in_a_notebook_is_played_by_clicking():

@@ -43,10 +43,13 @@ def test_bad_usage_names_its_fault(arguments, message, capsys):
     ("error", "code", "message"),
     [
         (InputError("No [bold]x[/] :smile:."), 2, "Error: No [bold]x[/] :smile:.\n"),
+        (InputError("No \x1b[2J\udcff."), 2, "Error: No \\x1b[2J\\udcff.\n"),
+        (InputError("x" * 5000), 2, f"Error: {'x' * 500} ... {'x' * 500}\n"),
         (OSError("The disk is full."), 1, "Error: The disk is full.\n"),
         (KeyError("x"), 1, "Error: KeyError: 'x'\n"),
         (KeyboardInterrupt(), 130, ""),
     ],
+    ids=["markup", "escapes", "long", "disk", "bug", "interrupt"],
 )
 def test_an_error_becomes_one_plain_line_and_an_exit_code(fail_with, capsys, error, code, message):
     fail_with(error)

@@ -27,7 +27,8 @@ def play(tmp_path, monkeypatch, capsys):
     (tmp_path / "leftmost.py").write_text(LEFTMOST)
 
     def play(arguments, typed=""):
-        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        piped = io.BytesIO(typed.encode(errors="surrogateescape"))
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(piped, "utf-8"))
         return main(["play", *arguments.split()]), *capsys.readouterr()
 
     return play
@@ -62,11 +63,17 @@ def test_a_game_ends_with_its_result(play, arguments, typed, result, moves):
 
 
 def test_a_mistake_asks_again_and_costs_no_move(play):
-    typed = "\n0\n8\n-1\n[/x]\n4 4\n²\n1\n 4 \r\n"
+    typed = "\n0\n8\n-1\n[/x]\n4 4\n²\n\udcff\n1\n\ufeff 4 \r\n"
     code, out, _ = play("connect4 --against leftmost:Leftmost --moves 111111", typed)
-    assert out.count("Type a column number from 1 to 7.") == 7
+    assert out.count("Type a column number from 1 to 7.") == 8
     assert out.count("Column 1 is full.") == 1
     assert (code, out.splitlines()[-1]) == (0, "Moves: 11111142")
+
+
+@pytest.mark.parametrize("typed", ["5\n" * 1001, "5\n" + "x" * 10**6], ids=["lines", "line"])
+def test_endless_input_ends_the_game_and_keeps_the_moves(play, typed):
+    code, out, err = play("tictactoe --against leftmost:Leftmost", typed)
+    assert (code, out.splitlines()[-1], err.count("\n")) == (2, "Moves: 51", 1)
 
 
 @pytest.mark.parametrize("typed", ["5\nq\n9\n", "5\nQUIT\n", "5"])
@@ -178,10 +185,10 @@ def test_the_board_numbers_the_moves_and_brackets_the_last(game, picture):
 
 
 def test_seats_that_move_at_once_choose_unseen(play):
-    out = play("pettingzoo:classic/rps-v2 --against leftmost:Leftmost --seat 1", "2\n" * 15)[1]
+    out = play("pettingzoo:classic/rps-v2 --against leftmost:Leftmost --seat 1", "paper\n" * 15)[1]
     assert out.index("Your move") < out.index("plays move 1")
     assert ("player_1 sees" in out, "player_0 sees" in out) == (True, False)
-    assert "player_0 plays move 1. Returns so far: -2, 2." in out
+    assert "player_0 plays move 1 (rock). Returns so far: -2, 2." in out
     assert out.endswith("Result: you win! Returns: -15, 15.\n")
 
 

@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -32,6 +33,34 @@ def test_rewinding_takes_back_the_end_and_its_rewards():
     assert (match.over, match.returns.tolist()) == (True, [1, -1])
     match.rewind(6)
     assert (match.over, match.mover, match.returns.tolist()) == (False, 0, [0, 0])
+
+
+def lake_with_names():
+    env = gymnasium.make("FrozenLake-v1")
+    env.metadata = {"move_names": ["Go west", "south"]}
+    return env
+
+
+@pytest.mark.parametrize(
+    ("game", "typed", "moves"),
+    [
+        (lake_with_names, "go-west south 3", "123"),
+        ("gymnasium:FrozenLake-v1", "up left", "41"),
+        ("pettingzoo:classic/go-v6", "2,3 pass", "22-362"),
+    ],
+)
+def test_an_outside_games_moves_have_names(game, typed, moves):
+    match = Match(make(game), KEY)
+    for word in typed.split():
+        match.play(match.read(word))
+    assert match.notation() == moves
+
+
+def test_chess_is_played_by_its_squares_from_both_sides():
+    match = Match(make("pettingzoo:classic/chess-v6"), KEY)
+    for word in "f2f3", "e7e5", "g2g4", "d8h4":
+        match.play(match.read(word))
+    assert match.returns.tolist() == [-1, 1]
 
 
 def shapes(svg, tag):
