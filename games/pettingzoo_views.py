@@ -46,6 +46,17 @@ def parallel_env(
     return ParallelView(make_game(game, **options), noop, render_mode, horizon)
 
 
+class Discrete(spaces.Discrete):  # type: ignore[type-arg]
+    """Gymnasium's space and random draws. Its own masked `sample` takes as long as three moves."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        if probability is None and type(mask) is np.ndarray and mask.dtype == np.int8:
+            legal = mask.nonzero()[0] if mask.shape == (self.n,) else ()
+            if 0 < len(legal) == mask.tobytes().count(1):
+                return self.start + legal[self.np_random.integers(len(legal))]
+        return super().sample(mask, probability)
+
+
 class _View:
     """What the two interfaces share: the spaces, the checks, and one game in progress."""
 
@@ -73,7 +84,7 @@ class _View:
         for agent, seat in self._seats.items():
             size, first = len(self._idle_masks[seat]), self._viewed.first_actions[seat]
             own, mask = self._viewed.observation_space(seat), spaces.Box(0, 1, (size,), np.int8)
-            self.action_spaces[agent] = spaces.Discrete(size, start=first)
+            self.action_spaces[agent] = Discrete(size, start=first)
             self.observation_spaces[agent] = spaces.Dict({OBSERVATION: own, MASK: mask})
 
     def observation_space(self, agent: str) -> Any:

@@ -1,5 +1,6 @@
 import copy
 
+import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
@@ -77,6 +78,16 @@ def test_spaces_match_pettingzoo(name):
         assert ours.observation_space(agent) == theirs.observation_space(agent)
         assert ours.action_space(agent) == theirs.action_space(agent)
         assert aec_env(name).action_space(agent).n == theirs.action_space(agent).n + 1
+
+
+def test_the_action_space_samples_just_as_gymnasiums():
+    ours, theirs = aec_env("connect4").action_space("player_0"), gymnasium.spaces.Discrete(8)
+    ours.seed(1), theirs.seed(1)
+    for mask in [None, *(np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.int8)]:
+        assert repr(ours.sample(mask)) == repr(theirs.sample(mask))
+    for wrong in np.ones(7, np.int8), np.full(8, 2, np.int8), np.ones(8):
+        with pytest.raises(AssertionError, match="mask"):
+            ours.sample(wrong)
 
 
 @each_game
