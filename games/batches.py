@@ -27,6 +27,11 @@ def checked_states(game: Game, states: Any) -> Array:
     return checked_array("states", states, game.state_dtype, game.state_shape, many=True)
 
 
+def checked_observations(game: Game, observations: Any) -> Array:
+    shape = game.observation_shape()
+    return checked_array("observations", observations, np.float32, shape, many=True)
+
+
 def checked_moves(game: Game, states: Any, actions: Any) -> tuple[Array, Ints]:
     """The states, and an action for each. The kernel that plays them calls `refuse_unknown`."""
     states = checked_states(game, states)

@@ -7,14 +7,14 @@ observations from them when they need to. A game with n moves has n + 1 actions:
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints, Keys
-from .errors import InputError
+from .errors import InputError, whole_number
 
 if TYPE_CHECKING:
     from .env import Env
@@ -32,6 +32,11 @@ class Traits:
     zero_sum: bool = False
     unit_returns: bool = False  # no seat's rewards add up to more than 1, or less than -1
 
+    def __post_init__(self) -> None:
+        whole_number("players", self.players, 1)
+        for trait in fields(self)[1:]:
+            check_trait(trait.name, getattr(self, trait.name), get_args(trait.type))
+
     @property
     def duel(self) -> bool:
         """Whether a position's value for one seat is minus its value for the other."""
@@ -42,6 +47,13 @@ class Traits:
             and self.information == "perfect"
             and self.rewards == "at the end"
         )
+
+
+def check_trait(name: str, value: object, choices: tuple[object, ...] = ()) -> None:
+    """A trait without `choices` is true or false."""
+    if value not in (choices := choices or (True, False)):
+        wanted = " or ".join(map(repr, choices))
+        raise InputError(f"Among the traits, {name} is {wanted}, not {value!r:.40}.")
 
 
 class Symmetry(NamedTuple):

@@ -7,8 +7,9 @@ import numpy as np
 
 from . import bitboard, tactics
 from .arrays import Array, Bools, Floats, Ints, Keys
+from .batches import checked_moves, checked_states, seat_number
 from .diagram import CONNECT4, LONGEST_SIDE, MARKS, TICTACTOE, Diagram
-from .errors import IllegalMoveError, InputError, whole_number
+from .errors import IllegalMoveError, InputError, list_of, whole_number
 from .game import Lines, Rules, Symmetry, Traits
 from .jit import kernel
 
@@ -86,10 +87,10 @@ class InARow(Rules):
         return np.zeros((len(keys), 2), np.uint64)
 
     def mover(self, states: Array) -> Ints:
-        return bitboard.movers(states)
+        return bitboard.movers(checked_states(self, states))
 
     def legal(self, states: Array) -> Bools:
-        return bitboard.legal(self.geometry, self.action_cells, states)
+        return bitboard.legal(self.geometry, self.action_cells, checked_states(self, states))
 
     def room(self, states: Array) -> Bools:
         """`[N, moves]`: the moves that the board has room for, even if someone has won."""
@@ -100,17 +101,24 @@ class InARow(Rules):
     def play(
         self, states: Array, actions: Ints, keys: Keys | None = None
     ) -> tuple[Array, Floats, Bools]:
-        return bitboard.play(self.geometry, self.action_cells, states, actions)
+        return bitboard.play(
+            self.geometry, self.action_cells, *checked_moves(self, states, actions)
+        )
 
     def proven(self, states: Array) -> Floats:
-        return tactics.proven(self.geometry, self.action_cells, states)
+        return tactics.proven(self.geometry, self.action_cells, checked_states(self, states))
 
     def observe(self, states: Array, seat: int | None = None) -> Array:
-        planes = bitboard.observe(self.cell_bits, states, -1 if seat is None else seat)
+        states = checked_states(self, states)
+        planes = bitboard.observe(self.cell_bits, states, seat_number(self, seat))
         return planes.reshape(-1, self.rows, self.columns, 2)
 
     def encode(self, observations: Array) -> Array:
-        planes = observations.reshape(len(observations), len(self.cell_bits), 2)
+        planes = np.asarray(observations)
+        if not planes.ndim or planes.size != len(planes) * self.longest_game * 2:
+            wanted = f"(N, {self.rows}, {self.columns}, 2)"
+            raise InputError(f"Expected observations of shape {wanted}, not {planes.shape}.")
+        planes = planes.reshape(len(planes), self.longest_game, 2)
         states, fault = _read_boards(self.geometry, self.cell_bits, planes == 1, planes == 0)
         if fault >= 0:
             raise InputError(BOARD_FAULTS[fault])
@@ -120,6 +128,7 @@ class InARow(Rules):
         """The state after `actions`, which count from 0, from the empty board."""
         states = np.zeros((1, 2), np.uint64)
         unit, used = self.unit, "full" if self.gravity else "taken"
+        actions = list_of("the actions", actions, int | np.integer, "a whole number")
         for number, action in enumerate(actions, start=1):
             mask = self.legal(states)[0]
             if mask[-1]:

@@ -11,7 +11,13 @@ Seeds are sown from 0 up to 12 and round again, so never into the opponent's sto
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints, Keys
-from .batches import checked_moves, checked_states, refuse_unknown, seat_number
+from .batches import (
+    checked_moves,
+    checked_observations,
+    checked_states,
+    refuse_unknown,
+    seat_number,
+)
 from .errors import InputError, whole_number
 from .game import Rules, Traits
 from .jit import inlined, kernel
@@ -81,6 +87,7 @@ class Kalah(Rules):
         return lead / (lead + CLEAR_LEAD)
 
     def encode(self, observations: Array) -> Array:
+        observations = checked_observations(self, observations)
         own, other = observations[:, :, OWN_PIT], observations[:, ::-1, FACING_PIT]
         stores = STORE_SCALE * observations[:, 0, BOARD : BOARD + 2]
         counts = np.column_stack([SCALE * own, stores[:, 0], SCALE * other, stores[:, 1]])

@@ -35,16 +35,5 @@ def unit(game: Game) -> str:
     return getattr(game, "unit", "move")
 
 
-def move_name(game: Game, action: int) -> str:
-    """The game's own word for a move, such as `d3`, or else nothing."""
-    return str(game.move_name(action)) if hasattr(game, "move_name") else ""
-
-
-def move_label(game: Game, action: int) -> str:
-    """Such as `4`, or `20 (d3)`."""
-    name = move_name(game, action)
-    return f"{action + 1} ({name})" if name else str(action + 1)
-
-
 def _single_digits(game: Game) -> bool:
     return all(game.noop(seat) <= LARGEST_DIGIT for seat in game.seats)

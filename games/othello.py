@@ -12,7 +12,14 @@ A state is the discs of the seat to move (`own`), the opponent's (`other`), and 
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints, Keys
-from .batches import all_below, checked_moves, checked_states, refuse_unknown, seat_number
+from .batches import (
+    all_below,
+    checked_moves,
+    checked_observations,
+    checked_states,
+    refuse_unknown,
+    seat_number,
+)
 from .bitboard import EMPTY, ONE, Board, count
 from .errors import InputError, whole_number
 from .game import Rules, Symmetry, Traits
@@ -85,6 +92,7 @@ class Othello(Rules):
         return planes.reshape(-1, *self.observation_shape())
 
     def encode(self, observations: Array) -> Array:
+        observations = checked_observations(self, observations)
         planes = (observations == 1).reshape(-1, len(self.cells), PLANES)
         own, other = (planes[:, :, plane] @ self.cells for plane in (0, 1))
         states = np.stack([own, other, planes[:, 0, -1]], axis=1)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, get_args, get_type_hints
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -17,7 +17,7 @@ from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 from .classics import CLASSICS, Classic
 from .env import Env
 from .errors import InputError, unknown
-from .game import Game, Recipe, Rules, Symmetry, Traits
+from .game import Game, Recipe, Rules, Symmetry, Traits, check_trait
 from .outside import OutsideGame
 from .outside_drivers import Driver, driver_of
 from .spaces import MASK, Layout
@@ -222,15 +222,10 @@ def _mapping(declared: Any) -> dict[str, Any]:
 
 
 def _with_declared(traits: Traits, declared: Mapping[str, Any]) -> Traits:
-    kinds = get_type_hints(Traits) | {ALIKE: bool}
-    del kinds["players"]
-    for trait, value in declared.items():
-        if trait not in kinds:
-            raise unknown("trait", str(trait), kinds)
-        if value not in (values := get_args(kinds[trait]) or (True, False)):
-            raise InputError(
-                f"Among the traits, {trait} is {' or '.join(map(repr, values))}, not {value!r}."
-            )
+    known = [*vars(traits).keys() - {"players"}, ALIKE]
+    for trait in declared.keys() - set(known):
+        raise unknown("trait", trait, sorted(known))
+    check_trait(ALIKE, declared.get(ALIKE, False))
     return replace(traits, **{trait: declared[trait] for trait in declared.keys() - {ALIKE}})
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints, Keys
-from .batches import checked_moves, checked_states, refuse_unknown
+from .batches import checked_moves, checked_observations, checked_states, refuse_unknown
 from .errors import InputError, whole_number
 from .game import Rules, Traits
 
@@ -60,6 +60,7 @@ class RandomWalk(Rules):
         return np.equal(checked_states(self, states), np.arange(self.cells)).astype(np.int8)
 
     def encode(self, observations: Array) -> Array:
+        observations = checked_observations(self, observations)
         states: Array = observations.argmax(axis=1, keepdims=True)
         if (self.observe(states) != observations).any():
             raise InputError("An observation of random-walk has a 1 in one cell, and otherwise 0.")

@@ -178,6 +178,12 @@ def test_boards_that_cannot_be_played_are_refused(options, message):
         make_game("connect4", **options)
 
 
+@pytest.mark.parametrize("actions", ["4453", [1.5], 4])
+def test_a_position_takes_a_list_of_actions(actions):
+    with pytest.raises(InputError, match="the actions must be"):
+        make_game("connect4").position(actions)
+
+
 def test_text_rendering():
     game = make_game("connect4", rows=2, columns=4)
     assert game.render(game.position([1, 1, 3])) == ". O . .\n. X . X\n1 2 3 4"

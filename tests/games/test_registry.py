@@ -33,6 +33,14 @@ def test_bad_input_names_its_cause(game, options, message):
 
 
 @pytest.mark.parametrize(
+    "change", [{"players": 0}, {"turn_order": "alternate"}, {"chance": "false"}]
+)
+def test_a_misspelt_trait_is_not_taken_for_another(change):
+    with pytest.raises(InputError, match=next(iter(change))):
+        replace(Traits(players=2), **change)
+
+
+@pytest.mark.parametrize(
     "change",
     [
         {"players": 3},

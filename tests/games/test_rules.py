@@ -116,6 +116,7 @@ WRONG_CALLS = {
     "short states": (lambda game, states: game.observe(states[:, 1:]), "states of shape"),
     "fractions": (lambda game, states: game.legal(states + 0.5), "states as an array of"),
     "nothing": (lambda game, states: game.legal(None), "states as an array of"),
+    "one observation": (lambda game, states: game.encode(game.observe(states)[0]), "of shape"),
     "no actions": (lambda game, states: game.play(states, [], KEY), r"actions of shape \(1,\)"),
     "large action": (lambda game, states: game.play(states, [999], KEY), "up to NoOp"),
     "negative action": (lambda game, states: game.play(states, [-1], KEY), "up to NoOp"),
