@@ -1,14 +1,18 @@
 """Gradient descent: one network, its optimiser, and one update at a time."""
 
-from collections.abc import Callable
-from typing import NamedTuple, cast
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
-from torch import Tensor
-from torch.optim.adamw import adamw
+from torch import Tensor, nn
 
 from ..games.arrays import Array, Bools, Floats, Ints, State
+from ..games.errors import InputError
 from .networks import QNetwork
+from .unrolling import Unrolled
+
+Found: TypeAlias = dict[str, Any]  # NumPy's numbers and arrays, or tensors
 
 
 class Update(NamedTuple):
@@ -23,69 +27,113 @@ class Update(NamedTuple):
     sources: Ints | None = None  # [N, 2]: each row's buffer and serial, if its error is wanted
 
 
+class _Objective(nn.Module):
+    """`[N, 4]`: for each row, the weighted sums of its losses, values, errors and ones."""
+
+    def __init__(self, network: QNetwork, loss: Callable[[Tensor, Tensor], Tensor]) -> None:
+        super().__init__()
+        self.network, self._loss = network, loss
+
+    def forward(self, observations: Tensor, masks: Tensor, *aims: Tensor) -> Tensor:
+        return self.judge(self.network(observations, masks), *aims)
+
+    def judge(self, values: Tensor, targets: Tensor, weights: Tensor, unit: float = 1) -> Tensor:
+        in_units, aims = values / unit, targets / unit
+        figures = self._loss(in_units, aims), values, (in_units - aims).abs()
+        sums = [(each * weights).sum(1, keepdim=True) for each in figures]
+        return torch.cat([*sums, weights.sum(1, keepdim=True)], 1)
+
+
 class Descent:
     def __init__(
         self, network: QNetwork, loss: Callable[[Tensor, Tensor], Tensor], weight_decay: float
     ) -> None:
-        self.network, self._loss, self._weight_decay = network, loss, weight_decay
+        self.network, self._weight_decay = network, weight_decay
+        self._objective, self._unrolled = _Objective(network, loss), Unrolled()
         self._parameters = dict(network.named_parameters())
-        self._moments: dict[str, list[Tensor]] = {}  # by parameter: two averages and a step count
+        self._moments: dict[str, list[Tensor]] = {}  # by parameter: the gradient's mean and square
+        self._steps = torch.zeros((), dtype=torch.float32, device=network.device)
 
-    def step(self, update: Update) -> dict[str, Tensor]:
+    def step(self, update: Update) -> Found:
         """Make the update. Gives its `loss`, its mean `value` and, if wanted, the rows' `errors`.
 
         They stay on the device, so that the next update needn't wait for this one.
         """
+        if self.network.learns_as_it_plays:
+            rows = self._unrolled(self._objective, *update[:4], backwards=True)
+            if rows is not None:
+                return self._descend(update, rows, self._unrolled.gradients)
+
         observations, masks, targets, weights = map(self.network.tensor, update[:4])
         with self.network.learning(update.seed):
             values = self.network(observations, masks, rough=True)
-        mean_value = (values.detach() * weights).sum() / weights.sum()
+        scale = None
         if return_scale := self.network.return_scale:
-            known = weights > 0
-            scale = return_scale.after(targets[known], values.detach()[known])
-            values, targets = values / scale.unit, targets / scale.unit
-        loss = (self._loss(values, targets) * weights).sum() / len(values)
-        for parameter in self._parameters.values():
-            parameter.grad = None
-        loss.backward()
-        self._apply_gradients(update.rate, skip=~loss.isfinite())
-        if return_scale:
+            scale = return_scale.after(targets[weights > 0], values.detach()[weights > 0])
+        judged = self._objective.judge(values, targets, weights, scale.unit if scale else 1)
+        self.network.zero_grad()
+        judged[:, 0].mean().backward()
+        found = self._descend(
+            update, judged.detach(), [it.grad for it in self._parameters.values()]
+        )
+        if return_scale and scale:
             return_scale.change(scale)
-        found = {"loss": loss.detach(), "value": mean_value}
-        if update.sources is not None:
-            found["errors"] = ((values.detach() - targets).abs() * weights).sum(1) / weights.sum(1)
         return found
 
     def get_state(self) -> State:
-        return {name: [it.cpu().numpy() for it in each] for name, each in self._moments.items()}
-
-    def set_state(self, state: State) -> None:
-        self._moments = {
-            name: [self.network.tensor(it.copy()) for it in each] for name, each in state.items()
+        return {
+            name: [it.cpu().numpy() for it in (*moments, self._steps)]
+            for name, moments in self._moments.items()
         }
 
+    def set_state(self, state: State) -> None:
+        self._moments = {}
+        self._steps.fill_(max((float(steps) for _, _, steps in state.values()), default=0))
+        for name, (*moments, _) in state.items():
+            # The fused kernel checks no sizes.
+            if any(each.shape != self._parameters[name].shape for each in moments):
+                raise InputError(f"The stored optimiser doesn't fit this network, at {name!r}.")
+            self._moments[name] = [self._parameters[name].new_tensor(each) for each in moments]
+
+    def _descend(self, update: Update, rows: Any, gradients: Sequence[Tensor | None]) -> Found:
+        """`rows` is the objective, as an array or a tensor."""
+        loss, value, _, weight = rows.sum(0)
+        found = {"loss": loss / len(rows), "value": value / weight}
+        if update.sources is not None:
+            found["errors"] = rows[:, 2] / rows[:, 3]
+        # A loss that is no number moves nothing. A GPU finds that out itself, so as not to wait.
+        if not self.network.on_cpu:
+            self._apply(gradients, update.rate, skip=(~loss.isfinite()).float())
+        elif math.isfinite(loss):
+            self._apply(gradients, update.rate)
+        return found
+
     @torch.no_grad()
-    def _apply_gradients(self, rate: float, *, skip: Tensor) -> None:
-        """AdamW as a function, since its class takes seconds to import torch's compiler."""
-        moving = {name: it for name, it in self._parameters.items() if it.grad is not None}
-        for name in moving.keys() - self._moments.keys():
-            zeros = torch.zeros_like(moving[name])
-            self._moments[name] = [zeros, zeros.clone(), torch.zeros((), device=zeros.device)]
-        means, squares, steps = map(list, zip(*(self._moments[it] for it in moving), strict=True))
-        adamw(
-            list(moving.values()),
-            [cast(Tensor, it.grad) for it in moving.values()],
+    def _apply(
+        self, gradients: Sequence[Tensor | None], rate: float, skip: Tensor | None = None
+    ) -> None:
+        """torch's AdamW kernel. Its class takes seconds to import, and longer than this to call."""
+        moving = []
+        for (name, parameter), gradient in zip(self._parameters.items(), gradients, strict=True):
+            if gradient is not None and parameter.requires_grad:
+                if name not in self._moments:
+                    self._moments[name] = [torch.zeros_like(parameter) for _ in range(2)]
+                moving.append((parameter, gradient, *self._moments[name], self._steps))
+        parameters, slopes, means, squares, steps = zip(*moving, strict=True)
+        self._steps += 1 if skip is None else 1 - skip
+        torch._fused_adamw_(
+            parameters,
+            slopes,
             means,
             squares,
-            [],
+            (),
             steps,
-            fused=True,
-            found_inf=skip.float(),
-            amsgrad=False,
-            maximize=False,
+            lr=rate,
             beta1=0.9,
             beta2=0.99,
-            eps=1e-8,
-            lr=rate,
             weight_decay=self._weight_decay,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+            found_inf=skip,
         )

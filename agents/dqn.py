@@ -70,6 +70,7 @@ class DQNAgent(LearningAgent):
         )
         self.explorer = build_explorer(self.game, self.settings.explorer, seed=seed)
         self.buffer = self._new_buffer()
+        self._keeps_learner = share is None  # of the agents that share one, the one that made it
         self.learner.buffers.append(self.buffer)
         self._rival: QNetwork | None = None
 
@@ -90,7 +91,7 @@ class DQNAgent(LearningAgent):
             values, lost = self.network.values(turns.states, turns.masks), None
             if not turns.explore:
                 return Choices(greedy(values, turns.masks), values)
-        in_units = values / self.network.unit
+        in_units = values if (unit := self.network.unit) == 1 else values / unit
         actions = self.explorer.choose(turns, in_units, lost)
         if turns.learning and self.settings.greedy_rivals:
             return Choices(actions, values, self.explorer.weights(turns, in_units, actions, lost))
@@ -125,16 +126,16 @@ class DQNAgent(LearningAgent):
         return self.learner.metrics | self.explorer.metrics()
 
     def get_state(self) -> State:
-        # Of the agents that share a learner, the one that made it keeps it.
-        keeps_learner = self.learner.buffers[0] is self.buffer
         return {
-            "learner": self.learner.get_state() if keeps_learner else None,
+            "learner": self.learner.get_state() if self._keeps_learner else None,
             "explorer": self.explorer.get_state(),
             "buffer": self.buffer.get_state(),
         }
 
     def set_state(self, state: State) -> None:
-        if state["learner"] is not None:
+        if (state["learner"] is not None) != self._keeps_learner:
+            raise InputError("The stored agents don't share their networks as these do.")
+        if self._keeps_learner:
             self.learner.set_state(state["learner"])
         self.explorer.set_state(state["explorer"])
         self.buffer.set_state(state["buffer"])

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..games.arrays import Array, Bools, Floats, Ints, State
+from ..games.jit import guarded
 from .agent import Turns
 from .explorers import greedy
 from .networks import QNetwork
@@ -30,10 +31,17 @@ class Lesson(NamedTuple):
     @classmethod
     def of_moves(cls, buffer: ReplayBuffer, rows: Ints, returns: Floats) -> Self:
         """With a target for just the move that each of `rows` played."""
-        masks, played = buffer["masks"][rows], (np.arange(len(rows)), buffer["actions"][rows])
-        targets, weights = np.zeros((2, *masks.shape), np.float32)
-        targets[played], weights[played] = returns, 1
-        return cls(buffer["states"][rows], masks, targets, weights)
+        masks, states = buffer["masks"].take(rows, 0), buffer["states"].take(rows, 0)
+        return cls(states, masks, *_for_moves(buffer["actions"][rows], returns, masks.shape[1]))
+
+
+@guarded
+def _for_moves(actions: Ints, returns: Floats, width: int) -> tuple[Floats, Floats]:
+    shape = len(actions), width
+    targets, weights = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    for row, action in enumerate(actions):
+        targets[row, action], weights[row, action] = returns[row], 1
+    return targets, weights
 
 
 class Appraisal(NamedTuple):

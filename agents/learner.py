@@ -1,5 +1,6 @@
 """The learner: trains one network on the buffers of the agents that use it."""
 
+import math
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import chain
@@ -10,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ..games.arrays import Array, Ints, State
-from .descent import Descent, Update
+from .descent import Descent, Found, Update
 from .estimators import Estimator, Lesson, TextbookEstimator
 from .explorers import DivergedError
 from .fast_estimator import FastEstimator
@@ -34,7 +35,7 @@ _BACKGROUND = ThreadPoolExecutor(1, "learner", torch.set_flush_denormal, (True,)
 
 
 class _Result(NamedTuple):
-    found: dict[str, Tensor]  # by `Descent.step`
+    found: Found
     weights: list[Tensor]  # after the update, if they were made on a copy of the network
     sources: Ints | None  # as in `Update`
 
@@ -66,12 +67,14 @@ class Learner:
     def learn(self, moves: int, progress: float) -> None:
         """Make the updates that `moves` more moves have earned."""
         settings = self.settings
-        buffers = [b for b in self.buffers if len(b) >= settings.warm_up and b.samplable]
+        buffers = [b for b in self.buffers if b.samplable and len(b) >= settings.warm_up]
         if not buffers:
             return
         due, self._rows_due = divmod(
             self._rows_due + moves * settings.replay_ratio, settings.batch_size
         )
+        if not (due or self._background or self._under_way):
+            return
         updates = (self._next_update(buffers, progress) for _ in range(int(due)))
         if self._background:
             self._under_way.append([_BACKGROUND.submit(self._make, each) for each in updates])
@@ -125,10 +128,12 @@ class Learner:
 
     def _sample(self, buffers: list[ReplayBuffer], progress: float) -> tuple[Lesson, Ints | None]:
         """One batch, shared evenly among the buffers, and the sources of prioritised rows."""
-        size = self.settings.batch_size
-        shares = np.bincount((np.arange(size) + self.updates) % len(buffers))
-        lessons, sources = [], []
-        for buffer, share in zip(buffers, shares, strict=False):
+        size, lessons, sources = self.settings.batch_size, [], []
+        for number, buffer in enumerate(buffers):
+            # What doesn't divide evenly goes to each in turn.
+            share = len(range((number - self.updates) % len(buffers), size, len(buffers)))
+            if not share:
+                continue
             rows = buffer.draw(share, self._generator)
             lessons.append(self.estimator.lesson(buffer, rows))
             weights = buffer.weights(rows)
@@ -137,7 +142,9 @@ class Learner:
                 place = np.full(share, self.buffers.index(buffer))
                 sources.append(np.column_stack([place, buffer.serials(rows)]))
             lessons[-1].weights[:] *= weights[:, None]
-        lesson = Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
+        lesson, *others = lessons
+        if others:
+            lesson = Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
         return lesson, np.concatenate(sources) if sources else None
 
     def _turn_at_random(self, observations: Array, *by_action: Array) -> None:
@@ -156,14 +163,13 @@ class Learner:
         return _Result(found, [each.clone() for each in weights], update.sources)
 
     def _restored(self, state: State) -> _Result:
-        found = {name: torch.tensor(array) for name, array in state["found"].items()}
         weights = [self.network.tensor(array.copy()) for array in state["weights"]]
-        return _Result(found, weights, state["sources"])
+        return _Result(state["found"], weights, state["sources"])
 
     def _take(self, result: _Result) -> None:
         """Let an update reach the network that plays."""
         figures = {name: result.found[name].item() for name in ("loss", "value")}
-        if not np.isfinite(figures["loss"]):
+        if not math.isfinite(figures["loss"]):
             raise DivergedError
         self.updates += 1
         if self._trains_a_copy:
@@ -172,7 +178,7 @@ class Learner:
                 average.lerp_(latest, share)
         self.estimator.after_update(self.updates)
         if result.sources is not None:
-            errors = result.found["errors"].cpu().numpy()
+            errors = _array(result.found["errors"])
             for place, buffer in enumerate(self.buffers):
                 if isinstance(buffer, PrioritisedBuffer):
                     own = result.sources[:, 0] == place
@@ -187,9 +193,13 @@ class Learner:
                 self._take(update.result())
 
 
+def _array(values: Any) -> Array:
+    return torch.as_tensor(values).cpu().numpy()
+
+
 def _stored(result: _Result) -> State:
     return {
-        "found": {name: each.cpu().numpy() for name, each in result.found.items()},
-        "weights": [each.cpu().numpy() for each in result.weights],
+        "found": {name: _array(each) for name, each in result.found.items()},
+        "weights": [_array(each) for each in result.weights],
         "sources": result.sources,
     }

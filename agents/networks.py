@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from copy import deepcopy
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import numpy as np
 import torch
@@ -15,14 +15,12 @@ from ..games.game import Game
 from .architectures import NormalisedNetwork
 from .normalising import ReturnScale
 from .torch_seeds import seeded
-from .unrolling import Unrolled
+from .unrolling import MOST_ROWS, Unrolled
 
 LARGEST_BATCH = 1024  # positions in one pass; more would only spill out of the cache
 LARGEST_GPU_BATCH = 32_768
 SMALLEST_HALVED = 256  # fewer positions than this are quicker in float32
 BATCH_STEP = 64  # torch compiles a bfloat16 product anew for each size, so sizes are rounded up
-# Up to so many positions, and products of them and weights, the unrolled network beats torch.
-MOST_UNROLLED, MOST_UNROLLED_PRODUCTS = 16, 8_000_000
 
 
 def dueling(value: Tensor, advantages: Tensor, masks: Tensor) -> Tensor:
@@ -62,6 +60,7 @@ class QNetwork(nn.Module):
         self._normalised = isinstance(module, NormalisedNetwork)
         # bfloat16 would round observations and returns before they are brought to scale.
         self.mixed_precision = mixed_precision and built_in and not self._normalised
+        self.learns_as_it_plays = built_in and not self._normalised  # it has no training mode
         self.eval()
         self.move_to("cpu")
         self._check_sizes()
@@ -88,9 +87,9 @@ class QNetwork(nn.Module):
 
     def values(self, states: Array, masks: Bools, *, rough: bool = False) -> Floats:
         """Q `[N, actions]` for the seat to move, with -inf for illegal actions."""
-        if 0 < len(masks) <= self._most_unrolled and (unrolled := self._unrolled_now()):
-            values = unrolled(self.game.observe(states), masks)
-        else:
+        few = self.built_in and len(masks) <= MOST_ROWS
+        values = self._unrolled(self, self.game.observe(states), masks) if few else None
+        if values is None:
             values = self._values_by_torch(states, masks, rough)
         values[~masks] = -np.inf
         return values
@@ -98,7 +97,7 @@ class QNetwork(nn.Module):
     @contextmanager
     def learning(self, seed: int) -> Iterator[None]:
         """Training mode, with `seed` for layers such as dropout."""
-        if self.built_in and not self._normalised:  # neither matters to it, and both take time
+        if self.learns_as_it_plays:  # neither matters then, and both take time
             yield
             return
         with seeded(seed):
@@ -119,17 +118,14 @@ class QNetwork(nn.Module):
     def tensor(self, array: Array) -> Tensor:
         """`array` on this network's device."""
         tensor = torch.from_numpy(np.ascontiguousarray(array))
-        return tensor if self._on_cpu else tensor.to(self.device, non_blocking=True)
+        return tensor if self.on_cpu else tensor.to(self.device, non_blocking=True)
 
     def move_to(self, device: str | torch.device) -> None:
         self.to(device)
         self.device = torch.device(device)
-        self._on_cpu = self.device.type == "cpu"
+        self.on_cpu = self.device.type == "cpu"
         self._can_halve = self.mixed_precision and _has_bfloat16(self.device)
-        self._most_unrolled, self._unrolled = 0, cast(Unrolled | None, None)
-        if self.built_in and self._on_cpu:
-            weights = sum(each.numel() for each in self.parameters())
-            self._most_unrolled = min(MOST_UNROLLED, MOST_UNROLLED_PRODUCTS // weights)
+        self._unrolled = Unrolled()
 
     def get_state(self) -> State:
         return {name: tensor.cpu().numpy() for name, tensor in self.module.state_dict().items()}
@@ -141,18 +137,6 @@ class QNetwork(nn.Module):
                 raise InputError(f"The stored weights don't fit this network, at {name!r}.")
         self.module.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy has other weights, so it unrolls for itself."""
-        return vars(self) | {"_unrolled": None}
-
-    def _unrolled_now(self) -> Unrolled | None:
-        if self._unrolled is None or self._unrolled.stale:
-            try:
-                self._unrolled = Unrolled(self, self.observation_shape, [self.actions])
-            except NotImplementedError:
-                self._most_unrolled, self._unrolled = 0, None
-        return self._unrolled
-
     @torch.inference_mode()
     def _values_by_torch(self, states: Array, masks: Bools, rough: bool) -> Floats:
         count = len(masks)
@@ -160,7 +144,7 @@ class QNetwork(nn.Module):
             rows = np.arange(count + -count % BATCH_STEP).clip(max=count - 1)
             states, masks = states[rows], masks[rows]
         values = np.empty(masks.shape, np.float32)
-        at_once = LARGEST_BATCH if self._on_cpu else LARGEST_GPU_BATCH
+        at_once = LARGEST_BATCH if self.on_cpu else LARGEST_GPU_BATCH
         for start in range(0, count, at_once):
             part = slice(start, start + at_once)
             inputs = self.tensor(self.game.observe(states[part])), self.tensor(masks[part].copy())

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..games.arrays import Array, Bools, Floats, Ints, State
 from ..games.env import Env
+from ..games.errors import InputError
 from ..games.game import Outcome, Rules
 from ..games.jit import guarded
 from ..games.keys import uniform
@@ -94,10 +95,10 @@ class Recorder:
         columns["seats"][places], columns["agents"][places] = seat, agents
         columns["states"][places], columns["actions"][places] = states, actions
         columns["rewards"][places], columns["weights"][places] = 0, 1
-        columns["masks"][places, :width] = masks
         if width < columns["masks"].shape[1]:
-            columns["masks"][places, width:] = False
-        columns["values"][places, :width] = np.nan if values is None else values
+            columns["masks"][places] = False
+        columns["masks"][:, :width][places] = masks
+        columns["values"][:, :width][places] = np.nan if values is None else values
         if weights is not None:
             self._weighed.append((games, seat, weights))
 
@@ -128,6 +129,8 @@ class Recorder:
         return columns | {"lengths": self._lengths, "last_rows": self._last_rows}
 
     def set_state(self, state: State) -> None:
+        if np.max(state["lengths"]) > self._room:
+            raise InputError("The stored games in progress are longer than these agents allow.")
         self._lengths[:], self._last_rows[:] = state["lengths"], state["last_rows"]
         _, used = self._places(np.arange(len(self._lengths)))
         for name, column in self._columns.items():
