@@ -36,11 +36,11 @@ def main() -> None:
     steps, process, marks = int(sys.argv[1]), psutil.Process(), []
 
     def report(context, count):
-        took = time.process_time() - marks[-1] if marks else 0
+        took = f"{time.process_time() - marks[-1]:.2f}" if marks else ""
         gc.collect()
         files = sum(path.stat().st_size for path in Path(folder).glob("checkpoints/*/*"))
         print(
-            f"{count:12,}{took:8.2f}{process.memory_info().rss / 1e6:11.1f}"
+            f"{count:12,}{took:>8}{process.memory_info().rss / 1e6:11.1f}"
             f"{sys.getallocatedblocks():12,}{process.num_fds():7}{files / 1e6:16.2f}"
         )
         marks.append(time.process_time())

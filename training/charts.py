@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rich.console import Console
 
 WIDEST, HEIGHT = 120, 16  # in characters
+MOST_POINTS = 2000  # of a line in text, which has far fewer dots to show them with
 MARKERS = "*o+x#@%&"
 COLOURS = "blue+", "orange", "green", "red", "magenta", "cyan"
 
@@ -31,7 +32,9 @@ class Chart(NamedTuple):
         symbols = cycle(MARKERS if plain and len(self.lines) > 1 else ["braille"])
         legend = []  # goes underneath, since plotext's own would cover the lines
         for (name, (x, y)), symbol, colour in zip(self.lines.items(), symbols, cycle(COLOURS)):
-            figure.draw(figure.signal(x, y, marker=marker(symbol, pixel(colour))).lines())
+            gap = 1 + len(x) // MOST_POINTS
+            shown = ([*values[:-1:gap], *values[-1:]] for values in (x, y))
+            figure.draw(figure.signal(*shown, marker=marker(symbol, pixel(colour))).lines())
             sample = "⠤" if symbol == "braille" else symbol
             legend.append(f"{colorize(sample * 3, pixel(colour)).string(colorless=plain)} {name}")
         return "\n".join([figure.build().string(colorless=plain).rstrip(), *legend])

@@ -25,7 +25,6 @@ from .hooks.checkpoints import SaveCheckpoints
 from .hooks.debug_checks import DebugChecks
 from .hooks.logs import LogCurves
 from .interrupts import Interrupts
-from .league import League
 from .loop import run
 from .providers import CombinedProvider
 from .rehearsal import rehearse, tuned_process
@@ -69,8 +68,11 @@ def train(
             if env.workers > 1:
                 env.turns()  # starts them before the clock does
         manager, provider = build_manager(config, env), build_provider(config)
-        league = League(manager, config.league, seed=config.seed) if config.league.share else None
-        if league:
+        league = None
+        if config.league.share:
+            from .league import League  # its ratings bring in SciPy's solvers
+
+            league = League(manager, config.league, seed=config.seed)
             manager = league.manager
             provider = CombinedProvider(league.provider, *([provider] if provider else []))
         if saved and _is_over(config, saved, manager, env):

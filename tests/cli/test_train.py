@@ -101,6 +101,7 @@ def test_a_run_with_a_seat_from_another_resumes_from_any_folder(sparring, tmp_pa
         ("--resume trained --set log.enabled=false", "on or off"),
         ("--resume new", "holds no run"),
         ("--resume saved", "only weights"),
+        ("--resume trained/emptied", "config.json is damaged"),
         ("--resume trained --out new", "takes no --out"),
         ("connect4 --resume trained", "the game is tictactoe"),
         ("--resume trained --seed 5", "can't change seed"),
@@ -109,7 +110,8 @@ def test_a_run_with_a_seat_from_another_resumes_from_any_folder(sparring, tmp_pa
     ],
 )
 def test_bad_input_gets_one_line_and_changes_nothing(sparring, tmp_path, arguments, message):
-    (tmp_path / "trained").mkdir()
+    (tmp_path / "trained/emptied").mkdir(parents=True)
+    (tmp_path / "trained/emptied/config.json").touch()
     (tmp_path / "trained/.lock").touch()
     (tmp_path / "trained/config.json").write_text(sparring("config tictactoe --json")[1])
     save(MultiAgentManager([RandomAgent(make("tictactoe"))] * 2), "saved")

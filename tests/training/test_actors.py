@@ -149,6 +149,13 @@ def test_the_weights_reach_the_actors_and_are_never_staler_than_asked():
     assert 0.6 < learner.updates / (counters.steps * 2 / 16) <= 1
 
 
+def test_the_actors_follow_the_learners_epsilon():
+    env, workers = make("tictactoe", batch=8), Pretend(2)
+    manager = learners(env, explorer={"start": 1, "end": 0})
+    run(manager, env, StopAfterNSteps(600), **on(workers))
+    assert all(scout.explorer.epsilon < 0.3 for job in workers.jobs for scout in job._scouts)
+
+
 def test_a_curriculum_has_one_state_for_all_actors():
     env, games = make("tictactoe", batch=4), Games()
     stages = [EpisodeParameters(opening=[cell]) for cell in (0, 8)]

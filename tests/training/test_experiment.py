@@ -92,6 +92,26 @@ def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, overrides):
     assert returns[3].values == returns[0].values != []
 
 
+def test_a_resume_starts_with_the_steps_buffer_and_epsilon_that_were_saved(tmp_path):
+    """Starting all over again would end with the same weights too."""
+
+    class Look(BatchHook):
+        def pre_experiment(self, context):
+            agent = context.manager.agents[0]
+            seen.append((context.counters.steps, len(agent.buffer), agent.explorer.epsilon))
+
+        def post_act(self, context, step):
+            self.pre_experiment(context)
+
+    seen = []
+    interrupt(Experiment(tiny(STEPS, "agent.explorer.start=1"), tmp_path), 400, Look())
+    first, *_, saved = seen
+    seen.clear()
+    interrupt(Experiment.resume(tmp_path), 0, Look())
+    assert seen[0] == saved
+    assert all(then != now for then, now in zip(first, saved, strict=True))
+
+
 def test_a_crash_loses_only_what_followed_the_last_checkpoint(tmp_path, whole):
     crash(Experiment(tiny(STEPS), tmp_path), 300)  # before any checkpoint
     interrupt(Experiment.resume(tmp_path), 400)

@@ -70,6 +70,14 @@ def test_order_of_stages(base, batch):
     assert calls == ["pre_experiment", *episode, *episode, "post_experiment"]
 
 
+def test_moves_made_at_once_bring_their_rewards_once():
+    diary = Diary()
+    play("outside_games:Market", 3, diary, batch=2)
+    for episode in diary.episodes:
+        assert np.sum(episode.rewards, axis=0) == pytest.approx(episode.returns)
+        assert (any(episode.rewards[0]), any(episode.returns)) == (False, True)
+
+
 def test_hooks_are_called_in_the_order_given():
     calls = []
     hooks = [DoEveryNEpisodes(1, lambda *_, name=name: calls.append(name)) for name in "abc"]

@@ -61,8 +61,8 @@ def resolve(
     `defaults` are a command's own, which give way to all else. `varied` is a sweep's choice.
     """
     entries = _flags(defaults or {}) + _given(game, files, overrides, platform)
-    for key, text in (varied or {}).items():
-        entries += from_override(f"{key}={text}", "--vary")
+    for choice in (varied or {}).items():
+        entries += from_override("=".join(choice), "--vary")
     entries += _flags(options or {})
     if stored is not None:
         entries = _resumed(stored, entries) + entries
@@ -180,6 +180,8 @@ def _resumed(stored: Path, given: list[Entry]) -> list[Entry]:
     dropped = {("debug",), ("platforms",), ("cluster", "address")}
     dropped |= counted if changed & counted else set()
     entries = from_file(stored)
+    if not any(entry.within("game") for entry in entries):
+        raise InputError(f"{stored} is damaged: it names no game.")
     kept = [entry for entry in entries if not any(entry.within(*key) for key in dropped)]
     cluster = validated(ClusterSettings, entries, ("cluster",))
     chosen = changed & {("cluster", "address"), ("cluster", "kind"), ("debug",)}

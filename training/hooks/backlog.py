@@ -46,7 +46,9 @@ class Backlog:
 
     def look(self, step: Step) -> None:
         for seat in self._env.seats if self._positions else ():
-            games = np.flatnonzero(step.acting[:, seat])
+            (games,) = step.acting[:, seat].nonzero()
+            if not len(games):
+                continue
             states, masks = self._env.states(seat)[games], self._env.masks(seat)[games]
             for game, state, mask in zip(games.tolist(), states, masks.tolist(), strict=True):
                 self._playing[game].states.append(state)
@@ -54,11 +56,13 @@ class Backlog:
 
     def play(self, step: PlayedStep) -> None:
         games, seats = step.acting.nonzero()
-        rewards = step.rewards[games]
-        rewards[:-1][games[:-1] == games[1:]] = 0  # of moves made at once, the last gets them
-        columns = games, seats, step.actions[games, seats], rewards
-        for game, seat, action, reward in zip(*(each.tolist() for each in columns), strict=True):
+        columns = games, seats, step.actions[step.acting], step.rewards.take(games, axis=0)
+        previous = None
+        for game, seat, action, reward in zip(*[each.tolist() for each in columns], strict=True):
             draft = self._playing[game]
+            if game == previous:  # of moves made at once, the last gets the rewards
+                draft.rewards[-1] = [0.0] * len(reward)
+            previous = game
             draft.seats.append(seat)
             draft.actions.append(action)
             draft.rewards.append(reward)

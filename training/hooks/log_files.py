@@ -28,12 +28,12 @@ class LogFiles:
 
     def rewind(self, step: int) -> None:
         """Drop whatever was written after `step`: a resumed run is about to write it again."""
+        points = each_point(self._lines) if step and self._lines.exists() else []
+        lines = [_line(point) for point in takewhile(lambda it: it["step"] <= step, points)]
         with writing(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
             for old in self._folder.glob(EVENTS.format("*")):
                 old.write_bytes(b"")  # a running TensorBoard would stall if it were deleted
-        points = each_point(self._lines) if step and self._lines.exists() else []
-        lines = [_line(point) for point in takewhile(lambda it: it["step"] <= step, points)]
         write_bytes(self._lines, b"".join(lines))
         self._last = json.loads(lines[-1]) if lines else {}
         # TensorBoard reads text as Markdown, in which an indented block stays as it is.

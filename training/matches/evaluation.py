@@ -9,12 +9,13 @@ from ...games.env import Env
 from ...games.errors import InputError, unknown
 from ...games.game import Game
 from ...games.in_a_row import InARow
+from ...games.registry import make
 from ..hooks import AnyHook
 from ..hooks.base import checked_hooks
 from ..scaling.workers import Workers
 from .entrants import Entrant, Player, Venue, game_at, gather, numbered
 from .episodes import LARGEST_SHARE, Progress, check_episodes
-from .files import check_files, write_log, write_transitions
+from .files import check_files, check_room, write_log, write_transitions
 from .pairing import Pairing
 from .scores import Match
 from .transitions import Transitions
@@ -87,8 +88,10 @@ def evaluate(
     opponents = numbered(opponents or gather(usual_opponents(rules), rules))
     pairs = [(player.agent, rival.agent) for rival in opponents or [player]]
     episodes = check_episodes(episodes, len(pairs))
-    log, transitions = check_files(log, transitions, episodes * len(pairs), overwrite=overwrite)
-    venue = game if isinstance(game, Env) else rules
+    log, transitions = check_files(log, transitions, overwrite=overwrite)
+    venue = game if isinstance(game, Env) else make(rules)
+    if transitions is not None:
+        check_room(venue, episodes * len(pairs))
     pairing = Pairing(venue, episodes, opening_moves, seed=seed, batch=batch)
 
     kept = [Transitions() for _ in pairs]

@@ -2,27 +2,29 @@
 
 import json
 from collections.abc import Sequence
+from math import inf
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
+import psutil
 
 from ...agents.checkpoints import writing
+from ...games.env import Env
 from ...games.errors import InputError
 from ...games.paths import as_path
+from ...games.random_play import sample
 from .scores import Match
 from .transitions import Transitions, joined
 
-MOST_WITH_TRANSITIONS = 250_000  # episodes; for Connect-4 they take about 2 GB
+SMALL_COLUMNS = 40  # bytes of a row, beside its observation and mask
+COPIES = 3  # of all the rows, at most, while they are sorted and joined
 
 
 def check_files(
-    log: str | Path | None, transitions: str | Path | None, episodes: int, *, overwrite: bool
+    log: str | Path | None, transitions: str | Path | None, *, overwrite: bool
 ) -> tuple[Path | None, Path | None]:
     """Their paths. Find out now, and not after the games, that one can't or mustn't be written."""
-    if transitions is not None and episodes > MOST_WITH_TRANSITIONS:
-        raise InputError(
-            f"--transitions holds at most {MOST_WITH_TRANSITIONS:,} episodes, not {episodes:,}."
-        )
     log = None if log is None else as_path("--log", log)
     transitions = None if transitions is None else as_path("--transitions", transitions)
     if log and transitions and log.resolve() == transitions.resolve():
@@ -31,6 +33,19 @@ def check_files(
         if path:
             _check_writable(option, path, overwrite=overwrite)
     return log, transitions
+
+
+def check_room(env: Env, episodes: int) -> None:
+    """Refuse transitions that wouldn't fit in memory, if the games are as long as random ones."""
+    one = env.like(batch=1)
+    row = max(one.observe(seat).nbytes + one.masks(seat).nbytes for seat in env.seats)
+    rows = episodes * one.acting().sum() * min(sample(env.game).episode_steps, env.horizon or inf)
+    needed, memory = COPIES * rows * (row + SMALL_COLUMNS), psutil.virtual_memory().total
+    if needed > memory / 2:
+        raise InputError(
+            f"--transitions of {episodes:,} episodes needs about {needed / 1e9:,.1f} GB, which is "
+            f"more than half of this machine's {memory / 1e9:,.1f} GB. Lower --episodes."
+        )
 
 
 def _check_writable(option: str, path: Path, *, overwrite: bool) -> None:
@@ -68,5 +83,12 @@ def write_transitions(path: Path, matches: Sequence[Match], hooks: Sequence[Tran
         part["opponent"] = np.full(len(part["seat"]), place)
         part["by_agent"] = part["seat"] == np.array(match.seats)[part["episode"]]
     names = np.array([match.opponent or "" for match in matches])
-    with writing(path), path.open("wb") as file:  # given a name, NumPy would add .npz to it
-        np.savez_compressed(file, opponent_names=names, **joined(parts))  # type: ignore[arg-type]
+    # As `np.savez_compressed` would, but at a level that is several times as fast.
+    with (
+        writing(path),
+        path.open("wb") as file,
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for name, column in ({"opponent_names": names} | joined(parts)).items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, column, allow_pickle=False)

@@ -12,11 +12,10 @@ from ...agents.perfect import PerfectAgent
 from ...games.arrays import Bools, Ints
 from ...games.env import Env
 from ...games.errors import InputError, whole_number
-from ...games.game import Game, Rules
+from ...games.game import Rules
 from ...games.in_a_row import InARow
 from ...games.keys import choose, episode_keys, fold
 from ...games.random_play import sample
-from ...games.registry import make
 from ..hooks import AnyHook
 from ..providers import EpisodeParameters, Provider
 from ..scaling.workers import Workers
@@ -35,14 +34,13 @@ class Pairing(Provider):
 
     def __init__(
         self,
-        game: Game | Env,
+        env: Env,
         episodes: int,
         opening_moves: int | None,
         *,
         seed: int,
         batch: int = LARGEST_SHARE,
     ) -> None:
-        env = game if isinstance(game, Env) else make(game)
         most = episodes if isinstance(env.game, Rules) else min(episodes, OUTSIDE_BATCH)
         self.env = env.like(batch=min(most, whole_number("batch", batch, 1)), seed=seed)
         self.episodes, self._players = episodes, len(env.seats)
@@ -119,6 +117,8 @@ def _openings(env: Env, episodes: Ints, length: int) -> Ints:
             actions = choose(_quiet_moves(trial), fold(trial.keys(), OPENING_SALT + attempt))
             openings[wanted, move] = actions
             trial.step(actions)
+            if trial.done.all():
+                break
         wanted = wanted[trial.done]
     raise InputError(
         f"{env.game.describe()} nearly always ends within {length} moves. Lower --opening-moves."

@@ -10,6 +10,7 @@ import numpy as np
 from ...games.env import Env
 from ...games.errors import InputError, list_of
 from ...games.game import Game
+from ...games.registry import make
 from ..scaling.workers import Workers
 from .entrants import Player, Venue, game_at, gather, numbered
 from .episodes import Progress, check_episodes
@@ -66,7 +67,8 @@ def round_robin(
     rules = named or agents[0].game
     if rules.traits.players != 2:
         raise InputError(f"A tournament needs a game for two, which {rules.name} is not.")
-    pairing = Pairing(game if isinstance(game, Env) else rules, episodes, opening_moves, seed=seed)
+    venue = game if isinstance(game, Env) else make(rules)
+    pairing = Pairing(venue, episodes, opening_moves, seed=seed)
     lineups = [pairing.lineup(agents[first], agents[second]) for first, second in pairs]
     played = pairing.play(lineups, workers=workers, progress=progress)
 
