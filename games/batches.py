@@ -11,10 +11,10 @@ from .jit import kernel
 
 
 def checked_array(
-    name: str, values: Any, dtype: type[np.generic], shape: tuple[int, ...], *, many: bool = False
+    name: str, values: Any, dtype: type[np.generic], shape: tuple[int, ...], many: bool = False
 ) -> Array:
     """`values` as an array of `dtype` and `shape`, or if `many`, as any number of those."""
-    if type(values) is not np.ndarray or values.dtype != dtype:
+    if type(values) is not np.ndarray or values.dtype.type is not dtype:
         values = _converted(name, values, dtype)
     array: Array = values
     if array.shape[many:] != shape:
@@ -24,7 +24,7 @@ def checked_array(
 
 
 def checked_states(game: Game, states: Any) -> Array:
-    return checked_array("states", states, game.state_dtype, game.state_shape, many=True)
+    return checked_array("states", states, game.state_dtype, game.state_shape, True)
 
 
 def checked_observations(game: Game, observations: Any) -> Array:
@@ -69,7 +69,7 @@ def _converted(name: str, values: Any, dtype: type[np.generic]) -> Array:
         given = np.array(None)
     if given.dtype.kind in "biuf":
         with np.errstate(all="ignore"):
-            array = given.astype(dtype)
-        if array.dtype.kind == "f" or (array == given).all():
+            array = given.astype(dtype, copy=False)
+        if array is given or array.dtype.kind == "f" or (array == given).all():
             return array
     raise InputError(f"Expected {name} as an array of {np.dtype(dtype)}, not {values!r:.40}.")

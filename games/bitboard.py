@@ -136,19 +136,25 @@ def safe_moves(geometry: Geometry, own: Board, other: Board) -> Board:
 
 
 @kernel
-def legal(geometry: Geometry, action_cells: Array, states: Array) -> Bools:
+def _unpacked(packed: Array) -> Geometry:
+    """From `np.array(geometry)`, which Python passes several times as fast as a named tuple."""
+    return Geometry(packed[0], packed[1], packed[2], packed[3], packed[4])
+
+
+@kernel
+def legal(packed: Array, action_cells: Array, states: Array) -> Bools:
     """Masks `[N, actions]`. `action_cells` holds the cells that each action but NoOp can fill."""
-    noop = len(action_cells)
+    geometry, noop = _unpacked(packed), len(action_cells)
     masks = np.empty((len(states), noop + 1), np.bool_)
     open_cells = np.empty(len(states), np.uint64)
     for row in range(len(states)):
         own, other = states[row, 0], states[row, 1]
         open_cells[row] = EMPTY if has_line(geometry, other) else playable(geometry, own | other)
+        masks[row, noop] = open_cells[row] == EMPTY
     for action in range(noop):
         cells = action_cells[action]
         for row in range(len(states)):
             masks[row, action] = (open_cells[row] & cells) != EMPTY
-    masks[:, noop] = open_cells == EMPTY
     return masks
 
 
@@ -162,11 +168,11 @@ def movers(states: Array) -> Ints:
 
 @kernel
 def play(
-    geometry: Geometry, action_cells: Array, states: Array, actions: Ints
+    packed: Array, action_cells: Array, states: Array, actions: Ints
 ) -> tuple[Array, Floats, Bools]:
     """New states, rewards `[N, 2]`, and whether each move ended its game."""
     refuse_unknown(actions, len(action_cells) + 1)
-    after = np.empty_like(states)
+    geometry, after = _unpacked(packed), np.empty_like(states)
     rewards = np.zeros((len(states), 2), np.float32)
     ended = np.zeros(len(states), np.bool_)
     for row in range(len(states)):

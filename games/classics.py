@@ -5,18 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .game import Rules, Symmetry
+from .game import BOARD_GAME, Rules, Symmetry
 from .in_a_row import connect4, tictactoe
 
-BOARD_GAME = {
-    "turn_order": "alternating",
-    "information": "perfect",
-    "chance": False,
-    "rewards": "at the end",
-    "zero_sum": True,
-    "unit_returns": True,
-    "seats_alike": True,
-}
+BOARD = {key: value for key, value in vars(BOARD_GAME).items() if key != "players"}
+BOARD["seats_alike"] = True
 POKER = {"rewards": "at the end", "zero_sum": True}
 
 
@@ -39,10 +32,10 @@ def _go_symmetries(shape: tuple[int, ...]) -> list[Symmetry]:
 
 # By name and version, since a new version may change the rules.
 CLASSICS = {
-    "connect_four_v3": Classic(BOARD_GAME, twin=connect4),
-    "tictactoe_v3": Classic(BOARD_GAME, twin=tictactoe),
-    "chess_v6": Classic(BOARD_GAME),
-    "go_v6": Classic(BOARD_GAME, symmetries=_go_symmetries, always_ends=False),
+    "connect_four_v3": Classic(BOARD, twin=connect4),
+    "tictactoe_v3": Classic(BOARD, twin=tictactoe),
+    "chess_v6": Classic(BOARD),
+    "go_v6": Classic(BOARD, symmetries=_go_symmetries, always_ends=False),
     "leduc_holdem_v4": Classic(POKER),
     "texas_holdem_v4": Classic(POKER),
     "texas_holdem_no_limit_v6": Classic(POKER),

@@ -56,6 +56,17 @@ def check_trait(name: str, value: object, choices: tuple[object, ...] = ()) -> N
         raise InputError(f"Among the traits, {name} is {wanted}, not {value!r:.40}.")
 
 
+BOARD_GAME = Traits(
+    players=2,
+    turn_order="alternating",
+    information="perfect",
+    chance=False,
+    rewards="at the end",
+    zero_sum=True,
+    unit_returns=True,
+)
+
+
 class Symmetry(NamedTuple):
     """A way to turn a position into an equal one: `turned = original[permutation]`."""
 

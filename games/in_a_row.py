@@ -10,7 +10,7 @@ from .arrays import Array, Bools, Floats, Ints, Keys
 from .batches import checked_moves, checked_states, seat_number
 from .diagram import CONNECT4, LONGEST_SIDE, MARKS, TICTACTOE, Diagram
 from .errors import IllegalMoveError, InputError, list_of, whole_number
-from .game import Lines, Rules, Symmetry, Traits
+from .game import BOARD_GAME, Lines, Rules, Symmetry
 from .jit import kernel
 
 BOARD_FAULTS = (
@@ -27,15 +27,7 @@ class InARow(Rules):
     An action is a column with gravity, and otherwise the cell `row * columns + column`.
     """
 
-    traits = Traits(
-        players=2,
-        turn_order="alternating",
-        information="perfect",
-        chance=False,
-        rewards="at the end",
-        zero_sum=True,
-        unit_returns=True,
-    )
+    traits = BOARD_GAME
     state_shape = (2,)
     state_dtype = np.uint64
     lines: Lines
@@ -74,6 +66,7 @@ class InARow(Rules):
             floor=cells[-1].sum() if gravity else bitboard.EMPTY,
             paired_rows=cells[::2].sum(),
         )
+        self.packed_geometry = np.array(self.geometry)
         self.lines = self._find_lines()
         self.symmetries = self._find_symmetries()
 
@@ -90,7 +83,7 @@ class InARow(Rules):
         return bitboard.movers(checked_states(self, states))
 
     def legal(self, states: Array) -> Bools:
-        return bitboard.legal(self.geometry, self.action_cells, checked_states(self, states))
+        return bitboard.legal(self.packed_geometry, self.action_cells, checked_states(self, states))
 
     def room(self, states: Array) -> Bools:
         """`[N, moves]`: the moves that the board has room for, even if someone has won."""
@@ -102,7 +95,7 @@ class InARow(Rules):
         self, states: Array, actions: Ints, keys: Keys | None = None
     ) -> tuple[Array, Floats, Bools]:
         return bitboard.play(
-            self.geometry, self.action_cells, *checked_moves(self, states, actions)
+            self.packed_geometry, self.action_cells, *checked_moves(self, states, actions)
         )
 
     def proven(self, states: Array) -> Floats:

@@ -1,7 +1,7 @@
 """How sparring compiles its kernels.
 
 Numba's cache notices an edit to a kernel's own file only. After editing a kernel that other files
-call, run `make clean-kernels`.
+call, run `make clean-kernels`. Copy arrays with a loop: `a[:] = b` takes seconds to compile.
 """
 
 from collections.abc import Callable

@@ -8,6 +8,8 @@ Seeds are sown from 0 up to 12 and round again, so never into the opponent's sto
          0  1  2  3  4  5
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from .arrays import Array, Bools, Floats, Ints, Keys
@@ -19,7 +21,7 @@ from .batches import (
     seat_number,
 )
 from .errors import InputError, whole_number
-from .game import Rules, Traits
+from .game import BOARD_GAME, Rules
 from .jit import inlined, kernel
 
 PITS = STORE = NOOP = 6
@@ -39,15 +41,7 @@ class Kalah(Rules):
     """Sow the seeds of one of your pits, one to a hole, and end with the most in your store."""
 
     name = "kalah"
-    traits = Traits(
-        players=2,
-        turn_order="sequential",
-        information="perfect",
-        chance=False,
-        rewards="at the end",
-        zero_sum=True,
-        unit_returns=True,
-    )
+    traits = replace(BOARD_GAME, turn_order="sequential")
     seat_names = ("south", "north")
     state_shape = (SEAT + 1,)
     state_dtype = np.int8
@@ -80,7 +74,10 @@ class Kalah(Rules):
 
     def observe(self, states: Array, seat: int | None = None) -> Array:
         states = checked_states(self, states)
-        return _observe(states if seat is None else _as_seen_by(states, seat_number(self, seat)))
+        seen = states if seat is None else _as_seen_by(states, seat_number(self, seat))
+        rows = np.zeros((len(states), PITS, ROW), np.float32)  # NumPy asks for large pages
+        _observe(seen, rows)
+        return rows
 
     def margins(self, states: Array) -> Floats:
         lead: Floats = np.abs(states[:, STORE] - states[:, OTHER_STORE], dtype=np.float32)
@@ -233,9 +230,9 @@ def _describe_side(holes: Array, side: int, out: Floats, at: int) -> None:
 
 
 @kernel
-def _observe(states: Array) -> Floats:
+def _observe(states: Array, rows: Floats) -> None:
     _refuse_impossible(states)
-    rows, holes = np.zeros((len(states), PITS, ROW), np.float32), np.empty(SEAT, np.int64)
+    holes = np.empty(SEAT, np.int64)
     for game, state in enumerate(states):
         own, other = _in_pits(state, 0), _in_pits(state, OTHER_SIDE)
         lead, in_play = state[STORE] - state[OTHER_STORE], own + other
@@ -259,4 +256,3 @@ def _observe(states: Array) -> Floats:
                 out[SOWING + 2] = (_in_pits(holes, OTHER_SIDE) - other) / SCALE
                 _describe_side(holes, 0, out, LEFT + 2 * SIDE * again)
                 _describe_side(holes, OTHER_SIDE, out, LEFT + 2 * SIDE * again + SIDE)
-    return rows

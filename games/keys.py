@@ -53,6 +53,7 @@ def episode_keys(seed: int, episodes: Ints) -> Keys:
     return fold_each(np.full(len(episodes), mix(0, seed)), episodes)
 
 
+@kernel
 def uniform(keys: Keys) -> NDArray[np.float64]:
     """One number in [0, 1) for each key."""
     return (keys >> np.uint64(11)) * 2.0**-53

@@ -160,5 +160,6 @@ def _for_all_seats(masks: Bools, seats: int) -> Bools:
     """`[N, seats]`: whether the game is over, which is when NoOp is legal for its mover."""
     over = np.empty((len(masks), seats), np.bool_)
     for seat in range(seats):
-        over[:, seat] = masks[:, -1]
+        for game in range(len(masks)):
+            over[game, seat] = masks[game, -1]
     return over

@@ -22,7 +22,7 @@ from .batches import (
 )
 from .bitboard import EMPTY, ONE, Board, count
 from .errors import InputError, whole_number
-from .game import Rules, Symmetry, Traits
+from .game import BOARD_GAME, Rules, Symmetry
 from .jit import kernel
 
 STRIDES = tuple(map(np.uint64, (1, 7, 8, 9)))  # across, diagonally, down, diagonally
@@ -35,15 +35,7 @@ class Othello(Rules):
     """Outflank the opponent's discs to turn them over, and end with the most."""
 
     name = "othello"
-    traits = Traits(
-        players=2,
-        turn_order="alternating",
-        information="perfect",
-        chance=False,
-        rewards="at the end",
-        zero_sum=True,
-        unit_returns=True,
-    )
+    traits = BOARD_GAME
     seat_names = ("black", "white")
     state_shape = (3,)
     state_dtype = np.uint64

@@ -1,6 +1,7 @@
 """The environment for a PettingZoo or Gymnasium game."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any, Self
@@ -245,7 +246,7 @@ def _results(paid: Floats, over: Bools, done: Bools) -> tuple[Floats, Bools, boo
     rewards, finite = np.zeros_like(paid), True
     for game, seat in np.ndindex(paid.shape):
         rewards[game, seat] = 0 if done[game] else paid[game, seat]
-        finite &= np.isfinite(rewards[game, seat])
+        finite &= math.isfinite(rewards[game, seat])
     return rewards, over > done, finite
 
 

@@ -140,13 +140,11 @@ def _open(name: str, factory: Callable[..., Any], options: Mapping[str, Any]) ->
         said = str(error).partition(" was raised from")[0].strip().rstrip(".")
         if typo := re.search(r"unexpected keyword argument '(.*?)'", said):
             raise _unknown_option(name, typo[1], factory) from error
-        if options or (isinstance(error, TypeError) and "required" in said):
-            given = ", ".join(f"{key}={value!r:.40}" for key, value in options.items())
-            raise InputError(
-                f"{name} can't be made with {given or 'no options'}: "
-                f"{type(error).__name__}: {said:.200}."
-            ) from error
-        raise
+        given = ", ".join(f"{key}={value!r:.40}" for key, value in options.items())
+        raise InputError(
+            f"{name} can't be made with {given or 'no options'}: "
+            f"{type(error).__name__}: {said:.200}."
+        ) from error
 
 
 def _missing_package(error: BaseException | None) -> str | None:

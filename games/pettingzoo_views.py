@@ -46,7 +46,7 @@ def parallel_env(
     return ParallelView(make_game(game, **options), noop, render_mode, horizon)
 
 
-class Discrete(spaces.Discrete):  # type: ignore[type-arg]
+class Discrete(spaces.Discrete):
     """Gymnasium's space and random draws. Its own masked `sample` takes as long as three moves."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:

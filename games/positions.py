@@ -26,7 +26,7 @@ PHASES = ("opening", "middle", "end")
 # Where each phase starts and the last stops, as shares of the board: in Connect-4, stones.
 PHASE_EDGES = np.array([4, 14, 26, 40]) / 42
 LARGEST_FILE, MOST_LINES = 50 * 2**20, 2_000_000  # 50 MB hold about a million scored positions
-LONGEST_WORD = 400  # no game's moves need more characters
+LONGEST_LINE = 10_000  # characters
 
 FIELD = re.compile(r"""[^\s,;|"'`]+""")
 CELL_BORDER = re.compile(r"[,;|\t]")
@@ -153,6 +153,8 @@ def _split(game: InARow, text: str) -> Iterator[_Line]:
     started = False
     headings: list[str] = []
     for number, whole in enumerate(text.replace("\N{MINUS SIGN}", "-").split("\n"), start=1):
+        if len(whole) > LONGEST_LINE:
+            raise InputError(f"line {number}: a line may hold at most {LONGEST_LINE:,} characters.")
         line = _from_the_moves(whole.partition("#")[0], headings)
         first, *rest = FIELD.findall(line) or [""]
         if first and not started and _is_title(game, first, rest):
@@ -161,7 +163,7 @@ def _split(game: InARow, text: str) -> Iterator[_Line]:
         elif first:
             started = True
             try:
-                yield _Line(number, _actions(game, line, first, rest), rest[: game.noop() + 9])
+                yield _Line(number, _actions(game, line, first, rest), rest)
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
     if not started:
@@ -189,7 +191,7 @@ def _actions(game: InARow, line: str, first: str, rest: list[str]) -> list[int]:
         raise InputError("a spreadsheet took the moves for a number. Format that column as text.")
     if not (moves := MOVES.fullmatch(first)):
         raise InputError(f"expected moves, such as 4453, not {first[:60]!r}.")
-    actions = parse_moves(game, moves[1][:LONGEST_WORD])
+    actions = parse_moves(game, moves[1])
     if len(actions) == 1 and _are_more_moves(game, rest):
         word = format_moves(game, [*actions, *(int(it) - 1 for it in rest[:3] if it.isdecimal())])
         raise InputError(f"write the moves as one word, such as {word}.")

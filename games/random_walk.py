@@ -47,7 +47,8 @@ class RandomWalk(Rules):
 
     def legal(self, states: Array) -> Bools:
         over = self._payoffs(checked_states(self, states)) != 0
-        return np.equal(over, IS_NOOP)
+        masks: Bools = over == IS_NOOP
+        return masks
 
     def play(self, states: Array, actions: Ints, keys: Keys) -> tuple[Array, Floats, Bools]:
         states, actions = checked_moves(self, states, actions)

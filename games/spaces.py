@@ -51,6 +51,7 @@ class Choice:
 
     def __post_init__(self) -> None:
         whole_number("The number of values in an observation", self.count, 1)
+        whole_number("The first value of an observation", self.start, -(2**63))
 
     def kept(self, value: Any) -> int:
         number = value.item() if getattr(value, "size", 0) == 1 else value
@@ -176,6 +177,7 @@ class Moves(NamedTuple):
     @classmethod
     def checked(cls, counts: Sequence[int], starts: Sequence[int], shape: Sequence[int]) -> Self:
         counts = [whole_number("A number of actions", count, 1) for count in counts]
+        starts = [whole_number("A first action", start, -(2**63)) for start in starts]
         moves = cls(tuple(counts), tuple(starts), tuple(shape))
         if not 0 < len(counts) == len(starts) == math.prod(shape):
             raise InputError("Its actions need a count and a start for each choice.")

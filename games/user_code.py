@@ -27,6 +27,10 @@ def import_users(module_name: str, name: str) -> ModuleType:
         return import_module(module_name)
     except ModuleNotFoundError as error:
         raise InputError(f"Can't import {name}: there is no module {error.name!r}.") from None
+    except Exception as error:
+        raise InputError(
+            f"Importing {name} raises {type(error).__name__}: {error!s:.200}"
+        ) from error
 
 
 def import_factory(name: str) -> Callable[..., Any]:

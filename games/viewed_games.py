@@ -116,8 +116,7 @@ class _InARow(_Native):
         super().__init__(game, horizon)
         self._mask = np.empty(game.action_count(), bool)
         self._planes = np.empty((2, *game.observation_shape()), np.int8)
-        # Numba takes an array several times as fast as a named tuple.
-        self._board = np.array(game.geometry), game.action_cells, game.cell_bits
+        self._board = game.packed_geometry, game.action_cells, game.cell_bits
 
     def observation(self, seat: int) -> Any:
         return self._planes[seat].copy()
@@ -142,7 +141,7 @@ class _InARow(_Native):
 
 @kernel
 def _play_and_look(
-    shape: Array,
+    geometry: Array,
     action_cells: Array,
     cell_bits: Array,
     states: Array,
@@ -151,7 +150,6 @@ def _play_and_look(
     planes: Array,
 ) -> tuple[tuple[float, float], bool, tuple[int]]:
     """Rewards, the end, and the mover. Changes `states`, `mask` and `planes` to match."""
-    geometry = bitboard.Geometry(shape[0], shape[1], shape[2], shape[3], shape[4])
     after, rewards, ended = bitboard.play(geometry, action_cells, states, np.full(1, action))
     _copy(after, states)
     _copy(bitboard.legal(geometry, action_cells, after), mask)

@@ -135,6 +135,14 @@ def test_an_episodes_chance_comes_from_its_key_alone():
     assert (other.observe() == env.observe()[2]).all()
 
 
+def test_gymnasiums_time_limit_is_no_ending_and_leaves_earlier_observations_alone():
+    env = make("gymnasium:CartPole-v1", max_episode_steps=1)
+    first = env.observe(0)
+    kept, outcome = first.tolist(), env.step([0])
+    assert (outcome.ended.item(), outcome.terminated.item()) == (True, False)
+    assert first.tolist() == kept != env.observe(0).tolist()
+
+
 def test_an_episode_that_never_ends_is_cut_with_a_word(caplog):
     env = make(Treadmill)
     while not (outcome := env.step([1])).ended[0]:
@@ -192,6 +200,7 @@ ONE_COPY = Corridor()
         ("CartPole-v1", {}, "needs its library: gymnasium:CartPole-v1"),
         (gymnasium.Env, {}, "Reading its spaces raises AttributeError"),
         (Corridor, {"fault": "old reset"}, r"`reset` must return \(observation, info\)"),
+        (lambda: 1 / 0, {}, "can't be made with no options: ZeroDivisionError"),
         ("builtins:dict", {}, "It is a dict, not a PettingZoo"),
         (ONE_COPY, {}, "give a function that makes one"),
         (lambda: ONE_COPY, {"batch": 2}, "a new environment each time"),
@@ -213,6 +222,7 @@ def test_the_views_pass_pettingzoos_own_tests(game):
     "change",
     [
         {"traits": {"players": 10**12}},
+        {"moves": [[[3], [None], []]]},
         {"moves": [[[2**40], [0], []]]},
         {"moves": [[[2] * 10**5, [0] * 10**5, [10**5]]]},
         {"layouts": [[{"path": [], "count": -1, "start": 0}]]},
@@ -220,7 +230,7 @@ def test_the_views_pass_pettingzoos_own_tests(game):
     ],
 )
 def test_stored_spaces_of_impossible_sizes_are_refused(change):
-    with pytest.raises(InputError, match=r"its seats|65,536 actions|at least 1|its shape"):
+    with pytest.raises(InputError, match=r"its seats|65,536 actions|at least 1|its shape|whole n"):
         stand_in("corridor", {}, stored_spaces(make_game(Corridor)) | change, None)
 
 

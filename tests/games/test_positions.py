@@ -101,6 +101,7 @@ def test_files_as_people_save_them_read_alike(read, text):
         ("1212121 0 0 0 0 0 0 0", "the game is over"),
         ("12121212 0 0 0 0 0 0 0", "after the end"),
         ("1234567" * 999, "after the end"),
+        ("1 " * 9999, "at most 10,000 characters"),
         ("44x3 0 0 0 0 0 0 0", "expected moves"),
         ("4.45733E+20 0 0 0 0 0 0 0", "spreadsheet"),
         ("765244373233422000000 0 0 0 0 0 0 0", "spreadsheet"),
