@@ -60,7 +60,7 @@ class Descent:
         They stay on the device, so that the next update needn't wait for this one.
         """
         if self.network.learns_as_it_plays:
-            rows = self._unrolled(self._objective, *update[:4], backwards=True)
+            rows = self._unrolled(self._objective, *update[:4], learning=True)
             if rows is not None:
                 return self._descend(update, rows, self._unrolled.gradients)
 
@@ -90,10 +90,13 @@ class Descent:
         self._moments = {}
         self._steps.fill_(max((float(steps) for _, _, steps in state.values()), default=0))
         for name, (*moments, _) in state.items():
-            # The fused kernel checks no sizes.
+            # The fused kernel checks neither sizes nor how the numbers lie in memory.
             if any(each.shape != self._parameters[name].shape for each in moments):
                 raise InputError(f"The stored optimiser doesn't fit this network, at {name!r}.")
-            self._moments[name] = [self._parameters[name].new_tensor(each) for each in moments]
+            self._moments[name] = [
+                torch.empty_like(self._parameters[name]).copy_(torch.tensor(each))
+                for each in moments
+            ]
 
     def _descend(self, update: Update, rows: Any, gradients: Sequence[Tensor | None]) -> Found:
         """`rows` is the objective, as an array or a tensor."""

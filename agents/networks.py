@@ -15,7 +15,7 @@ from ..games.game import Game
 from .architectures import NormalisedNetwork
 from .normalising import ReturnScale
 from .torch_seeds import seeded
-from .unrolling import MOST_ROWS, Unrolled
+from .unrolling import MOST_ROWS, Unrolled, lay_out
 
 LARGEST_BATCH = 1024  # positions in one pass; more would only spill out of the cache
 LARGEST_GPU_BATCH = 32_768
@@ -126,6 +126,8 @@ class QNetwork(nn.Module):
         self.on_cpu = self.device.type == "cpu"
         self._can_halve = self.mixed_precision and _has_bfloat16(self.device)
         self._unrolled = Unrolled()
+        if self.built_in:
+            lay_out(self.module, for_unrolling=self.on_cpu)
 
     def get_state(self) -> State:
         return {name: tensor.cpu().numpy() for name, tensor in self.module.state_dict().items()}

@@ -4,6 +4,7 @@ Memory is `[cells, lanes]`, with a lane for each position. A step fills a run of
 the two cells at its `left` and `right`.
 """
 
+from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
 import numba
@@ -13,122 +14,97 @@ from numba.extending import intrinsic
 from ..games.arrays import Array, Floats, Ints
 from ..games.jit import inlined, kernel
 
-ADD, SUB, MUL, DIV, MOD, POWER, MAX, MIN, EQUAL, TANH, PICK, LOAD, LINEAR = range(13)
-ZERO, ONE, FIRST_INPUT = range(3)  # addresses; padding with 0 relies on the first
-MOST_LANES = 32  # more would spill out of the cache
-MOST_WEIGHTS = 2**18 // MOST_LANES  # in a product: for more, OpenBLAS would start threads
+ONE_THREAD = 2**18  # products in a matrix product; for more, OpenBLAS would start threads
 
-# For helpers whose sums may be taken in any order, which lets them use vector instructions.
-_any_order: Any = numba.njit(error_model="numpy", fastmath={"reassoc", "contract"})
+
+class Kind(IntEnum):
+    ADD, SUB, MUL, DIV, MOD, POWER, MAX, MIN, EQUAL, TANH = range(10)
+    PICK = auto()  # one of the `height` addresses listed from `left` on: `right` holds which
+    LOAD = auto()  # copies `width` numbers from outside
+    LINEAR = auto()  # the `height` cells from `left` on, times `[height, width]` from outside
 
 
 class Step(NamedTuple):
-    """LOAD copies numbers from outside, and LINEAR multiplies the cells from `left` on by them.
-
-    PICK takes one of the addresses that are listed from `left` on: the cell at `right` says which.
-    """
-
-    kind: int
+    kind: Kind
     start: int
     stop: int
-    rows: int = 0  # of the outside numbers
-    columns: int = 0  # of them, or how many addresses PICK has listed
-    place: int = 0  # their pointer
-    gradient: int = 0  # the pointer to their gradient, if they are learned
-    passes_back: bool = False  # its operands depend on numbers that are learned
+    passes_back: bool  # its operands depend on numbers that are learned
+    height: int = 1
+    width: int = 1
+    place: int = 0  # the pointer to the numbers outside
+    gradient: int = 0  # and to their gradient, if they are learned
 
 
 @kernel
-def follow(
-    steps: Ints, left: Array, right: Array, results: Array, inputs: Floats, share: float | None
-) -> Floats:
-    """The `results` `[N, k]` of `inputs` `[N, n]`.
-
-    With `share`, it adds that much of the gradients of each row's first result to their pointers.
-    """
-    outputs = np.empty((len(inputs), len(results)), np.float32)
-    for first in range(0, len(inputs), MOST_LANES):
-        memory = np.empty((len(left), min(MOST_LANES, len(inputs) - first)), np.float32)
-        for lane in range(memory.shape[1]):
-            for cell in range(inputs.shape[1]):
-                memory[FIRST_INPUT + cell, lane] = inputs[first + lane, cell]
-        _forwards(steps, left, right, memory)
-        for lane in range(memory.shape[1]):
-            for column, cell in enumerate(results):
-                outputs[first + lane, column] = memory[cell, lane]
-        if share is not None:  # Numba compiles this only once it is wanted
-            slopes = np.zeros(memory.shape, np.float32)
-            for lane in range(memory.shape[1]):
-                slopes[results[0], lane] = share
-            _backwards(steps, left, right, memory, slopes)
-    return outputs
-
-
-@_any_order
-def _forwards(steps: Ints, left: Array, right: Array, memory: Floats) -> None:
+def forwards(steps: Ints, left: Array, right: Array, memory: Floats) -> None:
     for step in range(len(steps)):
-        kind, start, stop, rows, columns, place, _, _ = steps[step]
-        cells = range(np.uint64(start), np.uint64(stop))  # unsigned indexes need no check
-        if kind == ADD:
+        kind, start, stop, _, height, width, place, _ = steps[step]
+        cells = range(np.uint64(start), np.uint64(stop))  # unsigned indexes are quicker
+        if kind == Kind.ADD:
             _fill(np.add, cells, left, right, memory)
-        elif kind == SUB:
+        elif kind == Kind.SUB:
             _fill(np.subtract, cells, left, right, memory)
-        elif kind == MUL:
+        elif kind == Kind.MUL:
             _fill(np.multiply, cells, left, right, memory)
-        elif kind == DIV:
-            _fill(np.divide, cells, left, right, memory)
-        elif kind == MAX:
+        elif kind == Kind.MAX:
             _fill(np.maximum, cells, left, right, memory)
-        elif kind == MIN:
+        elif kind == Kind.MIN:
             _fill(np.minimum, cells, left, right, memory)
-        elif kind == EQUAL:
+        elif kind == Kind.EQUAL:
             _fill(np.equal, cells, left, right, memory)
-        elif kind == LINEAR:
-            for cell in range(start, stop, rows):
-                inputs = memory[left[cell] : left[cell] + columns]
-                _product(_outside(place, rows, columns), inputs, memory[cell : cell + rows])
-        elif kind == LOAD:
-            numbers = _outside(place, rows, 1)
-            for row in range(rows):
+        elif kind == Kind.LINEAR:
+            for cell in range(start, stop, width):
+                inputs = memory[left[cell] : left[cell] + height]
+                _product(_outside(place, height, width), inputs, memory[cell : cell + width])
+        elif kind == Kind.LOAD:
+            numbers = _outside(place, 1, width)
+            for column in range(width):
                 for lane in range(memory.shape[1]):
-                    memory[start + row, lane] = numbers[row, 0]
+                    memory[start + column, lane] = numbers[0, column]
         else:
             for cell in cells:
                 for lane in range(memory.shape[1]):
-                    memory[cell, lane] = _rare(kind, left, right, memory, cell, lane, columns)
+                    first, second = memory[left[cell], lane], memory[right[cell], lane]
+                    if kind == Kind.PICK:
+                        memory[cell, lane] = memory[_picked(left, cell, second, height), lane]
+                    else:
+                        memory[cell, lane] = _rare(kind, first, second)
 
 
-@_any_order
-def _backwards(steps: Ints, left: Array, right: Array, memory: Floats, slopes: Floats) -> None:
-    """`slopes` hold how much the loss changes with each cell."""
+@kernel
+def backwards(steps: Ints, left: Array, right: Array, memory: Floats, slopes: Floats) -> None:
+    """`slopes` hold how much a loss changes with each cell. It adds to the gradients outside."""
     for step in range(len(steps) - 1, -1, -1):
-        kind, start, stop, rows, columns, place, gradient, passes_back = steps[step]
+        kind, start, stop, passes_back, height, width, place, gradient = steps[step]
         cells = range(np.uint64(start), np.uint64(stop))
-        if kind == LINEAR:
-            for cell in range(start, stop, rows):
-                inputs, own = slice(left[cell], left[cell] + columns), slopes[cell : cell + rows]
-                if gradient:
-                    _add_to(_outside(gradient, rows, columns), own @ memory[inputs].T)
-                if passes_back:
-                    _add_to(slopes[inputs], _outside(place, rows, columns).T @ own)
-        elif kind == LOAD and gradient:
-            totals = _outside(gradient, rows, 1)
-            for row in range(rows):
-                for lane in range(memory.shape[1]):
-                    totals[row, 0] += slopes[start + row, lane]
+        if kind == Kind.LINEAR:
+            weights, totals = _outside(place, height, width), _outside(gradient, height, width)
+            at_once = max(1, ONE_THREAD // (width * memory.shape[1]))
+            for cell in range(start, stop, width):
+                own = slopes[cell : cell + width]
+                for row in range(0, height, at_once):
+                    rows = slice(row, min(height, row + at_once))
+                    inputs = slice(left[cell] + rows.start, left[cell] + rows.stop)
+                    if gradient:
+                        _add_to(totals[rows], np.dot(memory[inputs], own.T))
+                    if passes_back:
+                        _add_to(slopes[inputs], np.dot(weights[rows], own))
+        elif kind == Kind.LOAD and gradient:
+            totals = _outside(gradient, 1, width)
+            for lane in range(memory.shape[1]):
+                for column in range(width):
+                    totals[0, column] += slopes[start + column, lane]
         elif not passes_back:
             continue
-        elif kind == PICK:
+        elif kind == Kind.PICK:
             for cell in cells:
                 for lane in range(memory.shape[1]):
-                    picked = _picked(left, cell, memory[right[cell], lane], columns)
+                    picked = _picked(left, cell, memory[right[cell], lane], height)
                     slopes[picked, lane] += slopes[cell, lane]
-        elif kind == ADD:  # the commonest kinds are quicker in loops of their own
-            _pass_back(ADD, cells, left, right, memory, slopes)
-        elif kind == MUL:
-            _pass_back(MUL, cells, left, right, memory, slopes)
-        elif kind == MAX:
-            _pass_back(MAX, cells, left, right, memory, slopes)
+        elif kind == Kind.ADD:  # the commonest kinds are quicker in loops of their own
+            _pass_back(Kind.ADD.value, cells, left, right, memory, slopes)
+        elif kind == Kind.MUL:
+            _pass_back(Kind.MUL.value, cells, left, right, memory, slopes)
         else:
             _pass_back(kind, cells, left, right, memory, slopes)
 
@@ -146,13 +122,34 @@ def _fill(function: Any, cells: range, left: Array, right: Array, memory: Floats
 
 
 @inlined
-def _rare(
-    kind: int, left: Array, right: Array, memory: Floats, cell: int, lane: int, count: int
-) -> Any:
-    if kind == PICK:
-        return memory[_picked(left, cell, memory[right[cell], lane], count), lane]
-    first, second = memory[left[cell], lane], memory[right[cell], lane]
-    return first % second if kind == MOD else first**second if kind == POWER else np.tanh(first)
+def _rare(kind: int, left: Any, right: Any) -> Any:
+    if kind == Kind.DIV:
+        return left / right
+    return (
+        left % right if kind == Kind.MOD else left**right if kind == Kind.POWER else np.tanh(left)
+    )
+
+
+@inlined
+def _picked(left: Array, cell: int, index: Any, count: int) -> Any:
+    return left[left[cell] + min(max(int(index), 0), count - 1)]
+
+
+@inlined
+def _product(weights: Floats, inputs: Floats, outputs: Floats) -> None:
+    totals = outputs.ravel()
+    for column in range(len(totals)):
+        totals[column] = 0
+    if inputs.shape[1] > 1:
+        at_once = max(1, ONE_THREAD // outputs.size)
+        for row in range(0, len(weights), at_once):
+            _add_to(outputs, np.dot(weights[row : row + at_once].T, inputs[row : row + at_once]))
+        return
+    for row in range(len(weights)):
+        factor = inputs[row, 0]
+        if factor != 0:  # most are 0, so most weights are never fetched
+            for column in range(len(totals)):
+                totals[column] += factor * weights[row, column]
 
 
 @inlined
@@ -169,43 +166,25 @@ def _pass_back(
 
 @inlined
 def _slopes(kind: int, left: Any, right: Any, result: Any) -> tuple[Any, Any]:
-    """How much a result changes with each of its operands. An exponent is a constant."""
+    """How much a result changes with each of its operands. Exponents and moduli are constants."""
     one, zero = np.float32(1), np.float32(0)
-    if kind == ADD:
+    if kind == Kind.ADD:
         return one, one
-    if kind == SUB:
+    if kind == Kind.SUB:
         return one, -one
-    if kind == MUL:
+    if kind == Kind.MUL:
         return right, left
-    if kind == DIV:
+    if kind == Kind.DIV:
         return one / right, -result / right
-    if kind == POWER:
+    if kind == Kind.POWER:
         return right * result / left, zero
-    if kind == TANH:
+    if kind == Kind.TANH:
         return one - result * result, zero
-    if kind == MAX or kind == MIN:  # noqa: SIM109 - a tuple would be slow
-        return (zero, one) if result == right else (one, zero)
-    return (one if kind == MOD else zero), zero
-
-
-@inlined
-def _picked(left: Array, cell: int, index: Any, count: int) -> Any:
-    return left[left[cell] + min(max(int(index), 0), count - 1)]
-
-
-@_any_order
-def _product(weights: Floats, inputs: Floats, outputs: Floats) -> None:
-    if inputs.shape[1] > 1:
-        np.dot(weights, inputs, outputs)
-        return
-    flat, last = inputs.ravel(), len(weights) - 1
-    for row in range(0, len(weights), 2):  # two at once keep the memory busy
-        other = min(row + 1, last)
-        first = second = np.float32(0)
-        for column in range(len(flat)):
-            first += weights[row, column] * flat[column]
-            second += weights[other, column] * flat[column]
-        outputs[row, 0], outputs[other, 0] = first, second
+    if kind == Kind.MOD:
+        return one, zero
+    if kind == Kind.EQUAL:
+        return zero, zero
+    return (zero, one) if result == right else (one, zero)  # MAX or MIN
 
 
 @inlined
@@ -216,8 +195,8 @@ def _add_to(totals: Floats, more: Floats) -> None:
 
 
 @inlined
-def _outside(place: int, rows: int, columns: int) -> Any:
-    return numba.carray(_pointer(place), (rows, columns))
+def _outside(place: int, height: int, width: int) -> Any:
+    return numba.carray(_pointer(place), (height, width))
 
 
 @intrinsic

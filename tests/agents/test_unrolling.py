@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch import nn
 
-from sparring.agents import DQNAgent, unrolling
+from sparring.agents import DQNAgent, tape, unrolling
 from sparring.agents.descent import Descent, Update
 from sparring.agents.unrolling import Unrolled
 from sparring.games import make, make_game
@@ -87,9 +87,8 @@ def scaled(network):
 
 
 def rebound(network):
-    nn.utils.vector_to_parameters(
-        2 * nn.utils.parameters_to_vector(network.parameters()), network.parameters()
-    )
+    for each in network.parameters():
+        each.data = 2 * each.data
     return network
 
 
@@ -114,15 +113,31 @@ def test_it_never_answers_from_old_weights(change):
 
 
 @pytest.mark.parametrize(
-    "module",
+    ("module", "laid_out"),
     [
-        nn.Sequential(nn.Linear(3, 2), nn.GELU()),
-        nn.Linear(3, 2).double(),
-        nn.Linear(3, unrolling.MOST_CELLS),
+        (nn.Sequential(nn.Linear(3, 2), nn.GELU()), True),
+        (nn.Linear(3, 2).half(), True),
+        (nn.Linear(3, tape.MOST_CELLS), True),
+        (nn.Linear(3, 2), False),
     ],
 )
-def test_what_cant_be_unrolled_is_left_to_torch(module):
+def test_what_cant_be_unrolled_is_left_to_torch(module, laid_out):
+    unrolling.lay_out(module, for_unrolling=laid_out)
     assert Unrolled()(module, np.ones((1, 3))) is None
+
+
+@pytest.mark.parametrize("count", [41, 100], ids=["unrolled", "by torch"])
+@pytest.mark.parametrize("name", ["lines", "filters"])
+def test_each_weight_takes_adamws_first_step(name, count):
+    agent = agent_with(name)
+    observations, masks = positions(agent.game, count)
+    before, ones = deepcopy(agent.network.get_state()), masks.astype(np.float32)
+    descent = Descent(agent.network, agent.learner.estimator.loss, weight_decay=0.5)
+    descent.step(Update(observations, masks, ones, ones, rate=0.1, seed=0))
+    for key, after in agent.network.get_state().items():
+        gradient = 10 * descent.get_state()[f"module.{key}"][0]
+        expected = 0.95 * before[key] - 0.1 * gradient / (abs(gradient) + 1e-8)
+        np.testing.assert_allclose(after, expected, atol=1e-5)
 
 
 def test_nan_in_the_weights_reaches_the_values():
