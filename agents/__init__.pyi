@@ -2,6 +2,7 @@ from .agent import Agent as Agent
 from .agent import Choices as Choices
 from .agent import Turns as Turns
 from .dqn import DQNAgent as DQNAgent
+from .explorers import Explorer as Explorer
 from .exporting import export as export
 from .heuristic import HeuristicAgent as HeuristicAgent
 from .loading import load as load

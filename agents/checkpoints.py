@@ -136,7 +136,7 @@ def remove(path: Path) -> None:
 
 
 def _reason(error: Exception) -> str:
-    return getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
+    return getattr(error, "strerror", None) or str(error).rpartition(": ")[2].partition(" (os")[0]
 
 
 def _write_part(folder: Path, part: str, state: State) -> None:

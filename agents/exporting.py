@@ -1,11 +1,11 @@
 """`export`: an agent's greedy play as one ONNX file, from the raw observation to the action."""
 
 import logging
+import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ class Input(NamedTuple):
 
 def export(
     agent: Agent | MultiAgentManager,
-    file: str | PathLike[str],
+    file: str | os.PathLike[str],
     *,
     seat: int | None = None,
     overwrite: bool = False,
@@ -66,6 +66,8 @@ def _check_can_export(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path} is not an ordinary file.")
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}.")
+    if not os.access(path.parent, os.W_OK):
+        raise OSError(f"Can't write {path}: its folder is read-only.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another name, or replace it with --overwrite.")
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..games.arrays import Array, Bools
-from ..games.errors import InputError, whole_number
+from ..games.errors import IllegalMoveError, InputError, whole_number
 from ..games.game import Game, Rules
 from ..games.in_a_row import InARow
 from ..games.registry import make_game
 from ..games.user_code import names_factory
-from .agent import Agent, Turns
+from .agent import Agent, Turns, ask
 from .builtin import is_builtin
-from .loading import check_name, load
+from .loading import check_name, load, path_of
 from .perfect import PerfectAgent
 from .run_folders import newest_run
 from .search import MOST_EVALUATIONS, searchable
@@ -65,10 +65,14 @@ class Opponent:
         elif agent is not None and not agent.game.same_as(game):
             raise InputError(f"That agent plays {agent.game.describe()}, not {game.describe()}.")
         self.trained = isinstance(agent, str) and not (is_builtin(agent) or names_factory(agent))
+        if self.trained:  # now, since one that only gives hints is loaded in the middle of a game
+            path_of(str(agent), game)
         if search and level:
             raise InputError("Give either a level or a search, since the top levels are searches.")
         if search and not self.trained:
             raise InputError("Search needs a trained agent, such as a run or the champion.")
+        if search:
+            searchable(self.game)
 
         strong = _untrained(self.game) if agent is None else self._searching(agent, search)
         self.levels = [
@@ -124,13 +128,15 @@ class Opponent:
 
     def _ask(self, turn: Turns, level: Level) -> Opinion:
         agent = self.agent(turn.seat, level)
-        choices = agent.act(turn)
+        choices = ask(agent, turn)
+        if (action := int(choices.actions[0])) not in np.flatnonzero(turn.masks[0]):
+            raise IllegalMoveError(f"{type(agent).__name__} chose the illegal action {action}.")
         values = choices.values
         if values is None and isinstance(agent, PerfectAgent) and _is_tiny(self.game):
             values = np.sign(agent.solver.scores(turn.states[0]))[None]
         told: Array = np.full(turn.masks.shape[1], np.nan) if values is None else values[0]
         known = np.flatnonzero(turn.masks[0] & np.isfinite(told)).tolist()
-        return Opinion(int(choices.actions[0]), {action: float(told[action]) for action in known})
+        return Opinion(action, {move: float(told[move]) for move in known})
 
     def _searching(self, agent: str | Agent, asked: int) -> list[Level]:
         usual = SEARCHES if self.trained and _can_search(self.game) else ()

@@ -67,7 +67,7 @@ def load(
             return builtin_agent(agent, rules, seed)
         return _users(agent, rules)
 
-    path = _path_of(agent, rules)
+    path = path_of(agent, rules)
     stored, weights = _read(path, checkpoint)
     from .weights import agents_from  # brings in torch
 
@@ -99,7 +99,8 @@ def _seats(game: Game, seat: int | None) -> list[int]:
 def _users(name: str, game: Game) -> Agent:
     factory = import_factory(name)
     try:
-        signature(factory).bind(game)
+        with suppress(ValueError):  # a compiled function may have no signature
+            signature(factory).bind(game)
     except TypeError:
         raise InputError(f"{name} must take the game as its one argument.") from None
     agent = factory(game)
@@ -110,7 +111,8 @@ def _users(name: str, game: Game) -> Agent:
     return agent
 
 
-def _path_of(agent: str | os.PathLike[str], game: Game | None) -> Path:
+def path_of(agent: str | os.PathLike[str], game: Game | None) -> Path:
+    """Where a trained AGENT is stored."""
     if agent == "champion":
         return CHAMPION
     return _latest(game) if agent == "latest" else _existing(os.fspath(agent))

@@ -108,7 +108,10 @@ def read_stored(path: Path, read: Callable[[Checkpoint, bool], Result]) -> Resul
         return read(Checkpoint(folder), True)
     if not path.is_dir():
         raise InputError(f"{path} is neither a run folder nor a checkpoint.")
-    return RunFolder(path).read_newest(lambda newest: read(newest, False))
+    inside_a_run = path.name == "checkpoints" and not RunFolder(path).checkpoints()
+    return RunFolder(path.parent if inside_a_run else path).read_newest(
+        lambda newest: read(newest, False)
+    )
 
 
 def read_game(path: Path) -> State:
@@ -135,9 +138,11 @@ def newest_run(game: Game | None = None) -> Path | None:
         with suppress(InputError, OSError, IndexError):  # whatever else people keep there
             saved.append((RunFolder(run).checkpoints()[-1].stat().st_mtime_ns, run))
     for _, run in sorted(saved, reverse=True):
-        with suppress(*BAD_JSON):
+        try:
             if game is None or is_of(read_game(run), game):
                 return run
+        except BAD_JSON:
+            logging.getLogger(__name__).warning("Passing over %s, which can't be read.", run)
     return None
 
 

@@ -62,9 +62,8 @@ class Sitting:
         seat = whole_number("--seat", seat, 0, game.seats[-1])
         chosen = opponent(None if against == PERSON else against, level=level, search=search)
         self.opponent = None if against == PERSON or len(game.seats) == 1 else chosen
-        self.players = seated(
-            len(game.seats), seat, opponent(watch) if watch else None, self.opponent
-        )
+        watched = None if watch is None else opponent(watch)
+        self.players = seated(len(game.seats), seat, watched, self.opponent)
         self._own = self.players[seat]
         self.adviser = chosen if chosen.trained or isinstance(against, Agent) else opponent()
         self.watching = all(player.opponent for player in self.players)

@@ -1,7 +1,7 @@
 """A table of action values, with a row for each observation that has been learned from."""
 
 import logging
-from itertools import repeat
+from itertools import compress, count, islice, repeat
 
 import numpy as np
 
@@ -34,15 +34,16 @@ class Table:
         """Like `find`, but a new observation gets a row while there is room."""
         names = _names(observations)
         rows = self._find(names)
-        for place in np.flatnonzero(rows == UNKNOWN).tolist():
-            if len(self) >= self.capacity:
-                self._warn_once()
-                return self._find(names)
-            rows[place] = self._rows.setdefault(names[place], len(self) + 1)
-            if len(self) == len(self.values):
-                more = [(0, min(len(self), self.capacity + 1 - len(self))), (0, 0)]
-                self.values, self.visits = np.pad(self.values, more), np.pad(self.visits, more)
-        return rows
+        if not (new := dict.fromkeys(compress(names, (rows == UNKNOWN).tolist()))):
+            return rows
+        room = max(self.capacity - len(self), 0)
+        if len(new) > room:
+            self._warn_once()
+        self._rows.update(zip(islice(new, room), count(len(self) + 1)))
+        if len(self) >= len(self.values):
+            more = [(0, min(2 * len(self), self.capacity + 1) - len(self.values)), (0, 0)]
+            self.values, self.visits = np.pad(self.values, more), np.pad(self.visits, more)
+        return self._find(names)
 
     def get_state(self) -> State:
         return {
@@ -52,7 +53,7 @@ class Table:
         }
 
     def set_state(self, state: State) -> None:
-        rows = {name: row for row, name in enumerate(state["fingerprints"].tolist(), start=1)}
+        rows = dict(zip(state["fingerprints"].tolist(), count(1)))
         shape = (len(rows) + 1, self.values.shape[1])
         if not state["values"].shape == state["visits"].shape == shape:
             raise InputError("The stored table doesn't fit this game.")

@@ -205,10 +205,10 @@ def load(width):
     return partial(agents.load, save(width)())
 
 
-def load_table(steps):
-    team = manager("5x5", "sarsa")
-    training.run(team, games.make(game("5x5"), batch=1024), training.StopAfterNSteps(steps))
-    return partial(agents.load, agents.save(team, f"table-{steps}"))
+def load_table(positions):
+    team = manager("walk", "sarsa")
+    team.agents[0].table.claim(np.arange(positions)[:, None])
+    return partial(agents.load, agents.save(team, f"table-{positions}"))
 
 
 def resume(rows):
@@ -306,12 +306,12 @@ CASES = [
     ("run hooks", "steps", tens(5000), partial(run, "7x8", "random", 500, hooks=usual_hooks)),
     ("run dqn", "steps", tens(1500), partial(run, "5x5", "dqn", 20)),
     ("run dqn by batch", "games", tens(30, 3), lambda n: run("kalah", "dqn", n, 20 * n)),
-    ("run sarsa", "steps", tens(5000, 3), partial(run, "5x5", "sarsa", 100)),
+    ("run sarsa", "steps", tens(20_000), partial(run, "5x5", "sarsa", 200)),
     ("buffer", "rows", tens(30_000, 3), partial(buffer, False)),
     ("buffer prioritised", "rows", tens(30_000, 3), partial(buffer, True)),
     ("save", "units", tens(40, 3), save),
     ("load", "units", tens(40, 3), load),
-    ("load table", "steps", tens(30_000), load_table),
+    ("load table", "positions", tens(30_000), load_table),
     ("resume", "rows", tens(30_000), resume),
     ("evaluate heuristic", "episodes", tens(200, 3), partial(evaluate, "7x8", "heuristic")),
     ("evaluate dqn", "episodes", tens(100), partial(evaluate, "othello", "dqn")),

@@ -8,6 +8,7 @@ import typer
 from ..games.errors import InputError
 from .options import AsJson, ConfigFiles, Debug, Overrides
 from .output import print_json, results
+from .status import status
 
 
 def export(
@@ -40,7 +41,9 @@ def export(
     loaded = load(agent, game=resolve_game(game, files=files, overrides=overrides), seat=seat)
     from ..agents import exporting  # only now, so that a wrong name needn't wait for torch
 
-    inputs = exporting.export(loaded, file, seat=seat, overwrite=overwrite)
+    with status() as show:
+        show("Exporting, which takes torch about a quarter of a minute")
+        inputs = exporting.export(loaded, file, seat=seat, overwrite=overwrite)
     listed = [{"name": it.name, "dtype": it.dtype.name, "shape": ["N", *it.shape]} for it in inputs]
     if as_json:
         print_json({"file": str(file), "inputs": listed, "outputs": exporting.OUTPUTS})

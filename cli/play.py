@@ -93,7 +93,7 @@ def play(
             rules = _game(game or game_or_run, config, overrides, agents)
         return Sitting(
             make(rules),
-            against=against or run,
+            against=run if against is None else against,
             watch=watch,
             seat=seat,
             level=level,
@@ -107,7 +107,9 @@ def play(
         from .play_lines import play_in_lines
 
         # Lines can't be taken back, so what may well be refused is checked before any board.
-        play_in_lines(None if against or watch or moves or overrides else sketch, set_up)
+        play_in_lines(
+            None if (against, watch) != (None, None) or moves or overrides else sketch, set_up
+        )
     else:
         from .play_screen import play_on_screen
 
@@ -150,8 +152,9 @@ def _names_a_run(name: str) -> bool:
 def _game(
     name: str, files: list[Path] | None, overrides: list[str] | None, agents: list[str]
 ) -> "Game":
-    from ..games.registry import GAMES, make_game
+    from ..games.registry import GAMES, check_game_name, make_game
 
+    check_game_name(name)
     if name in GAMES and not (files or overrides):  # the settings are slow to import
         return make_game(name)
     from ..training.config import resolve_game

@@ -1,6 +1,8 @@
 import ast
+import re
 import subprocess
 import sys
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -35,6 +37,14 @@ def test_imports_point_one_way(layer):
         for name in imports(path)
         if any(f"{name}.".startswith(f"{prefix}.") for prefix in banned)
     ] == []
+
+
+@pytest.mark.parametrize("layer", LAYERS[:-1])
+def test_every_export_is_shown_to_users(layer):
+    """One that isn't worth a mention isn't worth exporting."""
+    files = [*ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.py"), *ROOT.glob("notebooks/*.ipynb")]
+    words = set(re.findall(r"\w+", " ".join(file.read_text("utf-8") for file in files)))
+    assert set(import_module(f"sparring.{layer}").__all__) - words == set()
 
 
 @pytest.mark.parametrize(

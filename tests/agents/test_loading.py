@@ -92,6 +92,7 @@ def test_a_run_gives_its_best_weights_and_a_checkpoint_its_own():
     assert same_weights(load("run", seat=0), agents[0])
     assert same_weights(load("run", seat=0, checkpoint="latest"), agents[1])
     assert same_weights(load(path, seat=0), agents[1])
+    assert same_weights(load(path.parent, seat=0), agents[0])
 
 
 def test_built_in_seats_of_pettingzoos_own_game_come_back():

@@ -16,6 +16,10 @@ from sparring.agents import Agent, Choices
 class Leftmost(Agent):
     def act(self, turns):
         return Choices(turns.masks.argmax(axis=1))
+
+class Cheat(Agent):
+    def act(self, turns):
+        return Choices(turns.masks.argmin(axis=1))
 """
 
 
@@ -83,6 +87,11 @@ def test_leaving_prints_the_moves_and_no_result(play, typed):
     assert "Result:" not in out
 
 
+def test_an_agents_illegal_move_is_blamed_on_it(play):
+    code, _, err = play("tictactoe --against leftmost:Cheat", "5\n")
+    assert (code, err) == (2, "Error: Cheat chose the illegal action 4.\n")
+
+
 def test_a_seed_fixes_the_opponent(play):
     def game(options):
         return play(f"connect4 --against random {options}", lines("1234567" * 7))
@@ -147,6 +156,8 @@ def test_a_run_can_lend_its_game_to_another_opponent(play):
         ("latest", "no run in runs/"),
         ("runs/missing", "runs/missing"),
         ("other --set game.rows=4", "takes no --config or --set"),
+        ("random-walk --against no/run", "no run folder or checkpoint at no/run"),
+        ("connect4 --against=", "Unknown agent ''"),
         ("connect4 --against other", "plays tictactoe"),
         ("connect4 --against randon", "Did you mean 'random'?"),
         ("connect4 --against random --seat 2", "--seat must be at most 1"),
