@@ -10,9 +10,9 @@ from torch.nn import functional
 
 from ..games.errors import InputError
 from ..games.game import Game, Lines
-from .features import LineFeatures
 from .normalising import InputRange, ReturnScale, WholeNumbers
 from .settings import NetworkSettings
+from .unrolled_features import UnrolledFeatures
 
 
 def build_network(game: Game, settings: NetworkSettings, seat: int = 0) -> nn.Module:
@@ -163,17 +163,17 @@ class LineNetwork(nn.Module):
 
     def __init__(self, lines: Lines, shape: Sequence[int], settings: NetworkSettings) -> None:
         super().__init__()
-        self.features = LineFeatures(lines)
-        example = self.features(torch.zeros(1, *shape))
-        self.outputs = [1, self.features.cells, settings.move_units]
-        self.each_move = nn.Linear(len(example.moves), settings.move_units)
+        self.features = UnrolledFeatures(lines, shape)
+        (of_board,), (of_move, _), _ = self.features.shapes
+        self.outputs = [1, len(lines.support), settings.move_units]
+        self.each_move = nn.Linear(of_move, settings.move_units)
         self.all_moves = nn.Linear(settings.move_units, settings.hidden[0], bias=False)
-        self.trunk = Trunk(len(example.board), settings.hidden, sum(self.outputs), residual=True)
+        self.trunk = Trunk(of_board, settings.hidden, sum(self.outputs), residual=True)
         self.trunk.last.weight.data *= 0.3  # so that values start near 0
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         with torch.autocast(observations.device.type, enabled=False):  # small whole numbers
-            board, moves, landings = self.features(observations)
+            board, moves, landings = self.features.describe(observations)
         units = self.each_move(moves.flatten(1).T).relu_().view(*landings.shape, -1)
         outputs = self.trunk(board.T, self.all_moves(units.sum(0)))
         value, cell_worth, unit_worth = outputs.split(self.outputs, 1)

@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from ..games.arrays import Array
-from .unrolled_steps import Kind, Step
+from ..games.arrays import Array, Floats
+from .unrolled_steps import Kind, Step, forwards
 
 MOST_CELLS = 100_000  # for more, torch is as quick
 ZERO, ONE = 0, 1  # the addresses of these two numbers; padding with 0 relies on the first
@@ -60,6 +60,14 @@ class Tape(TorchFunctionMode):
     def stale(self) -> bool:
         """Whether a weight has been given other memory."""
         return list(map(Tensor.data_ptr, self._places)) != list(self._places.values())
+
+    def follow(self, inputs: Sequence[Array]) -> Floats:
+        """The memory `[cells, N]` after all steps, for inputs `[N, ...]`. It holds the `results`."""
+        memory = np.empty((self.size, count := len(inputs[0])), np.float32)
+        for cells, given in zip(self.inputs, inputs, strict=True):
+            memory[cells] = given.reshape(count, -1).T
+        forwards(self.steps, self.left, self.right, memory)
+        return memory
 
     def __torch_function__(
         self, function: Callable[..., Any], _: Any, given: Any = (), named: Any = None

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from ..games.arrays import Array, Floats
 from .tape import Tape
-from .unrolled_steps import backwards, forwards
+from .unrolled_steps import backwards
 
 # Beyond either, torch is as quick. Products are rows times weights.
 MOST_ROWS, MOST_PRODUCTS = 64, 8_000_000
@@ -44,10 +44,7 @@ class Unrolled:
             self._record(module, inputs)
         if not (0 < count <= self._most_rows and (tape := self._tape)):
             return None
-        memory = np.empty((tape.size, count), np.float32)
-        for cells, given in zip(tape.inputs, inputs, strict=True):
-            memory[cells] = given.reshape(count, -1).T
-        forwards(tape.steps, tape.left, tape.right, memory)
+        memory = tape.follow(inputs)
         if learning:
             slopes = np.zeros(memory.shape, np.float32)
             slopes[tape.results[0]] = 1 / count

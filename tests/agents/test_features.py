@@ -4,6 +4,7 @@ import torch
 
 from sparring.agents import DQNAgent
 from sparring.agents.features import LineFeatures
+from sparring.agents.unrolled_features import UnrolledFeatures
 from sparring.games import bitboard, make, make_game
 from sparring.games.keys import choose
 from sparring.games.notation import parse_moves
@@ -65,6 +66,20 @@ def test_two_on_the_floor_make_pairs_with_playable_partners():
     assert moves[PAIRS].tolist() == [0, 1, 2, 0, 0, 2, 1]
     assert moves[PLAYABLE_PARTNERS].tolist() == [0, 1, 2, 0, 0, 2, 1]
     assert not moves[PLAYABLE_PARTNERS + 1].any()
+
+
+def test_the_unrolled_features_are_the_very_same_numbers(game):
+    observations = game.observe(positions(game))
+    features, expected = (
+        UnrolledFeatures(game.lines, observations.shape[1:]),
+        describe(game, observations),
+    )
+    features.describe(torch.tensor(observations).float())
+    features.by_torch = None  # so that only the tape can answer
+    for one, other in zip(
+        features.describe(torch.tensor(observations).float()), expected, strict=True
+    ):
+        torch.testing.assert_close(one, other, rtol=0, atol=0)
 
 
 def test_bfloat16_describes_the_same_board(game):
