@@ -85,7 +85,7 @@ class Explorer(ABC):
         return {"moves": self._moves, "progress": self._progress}
 
     def set_state(self, state: State) -> None:
-        self._moves, self._progress = state["moves"], state["progress"]
+        self._moves, self._progress = int(state["moves"]), float(state["progress"])
 
     @abstractmethod
     def by_value(self, values: Floats, masks: Bools, keys: Keys) -> Ints:
