@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -24,7 +24,13 @@ def _short_errors() -> Iterator[None]:
         raise InputError(f"Bad setting {place}: {reason}.") from None
 
 
-class _Checked(type(BaseModel)):  # type: ignore[misc]
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)  # its module is private
+
+
+class _Checked(ModelMetaclass):
     """pydantic would call an `__init__` for nested records too, and so lose the error's place."""
 
     def __call__(cls, **fields: Any) -> Any:

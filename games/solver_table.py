@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 
 from .arrays import Array
 from .bitboard import Board
+from .errors import InputError
 from .jit import inlined
 
 # A stored position has a free cell, so a slot of zeros matches none.
@@ -24,7 +25,10 @@ UNBOUNDED = 100  # beyond any score
 
 def new_table(size: int) -> Array:
     """Empty slots `[buckets, WAYS]` in `size` bytes."""
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    try:
+        memory = np.zeros(size + CACHE_LINE, np.uint8)
+    except MemoryError:
+        raise InputError(f"There is no room for a table of {size // 2**20:,} megabytes.") from None
     return np.ndarray(
         (size // CACHE_LINE, WAYS),
         SLOT,
