@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from math import isfinite
 from pathlib import Path
 from typing import TypeAlias
 
@@ -16,6 +15,11 @@ LARGEST_FILE = 200 * 2**20  # bytes to hold at once: about half a million points
 LONGEST_LINE = 2**20
 
 Point: TypeAlias = dict[str, float]
+
+
+def is_figure(number: float) -> bool:
+    """Whether a curve can hold it. NaN can't be written, and a chart's range must be finite too."""
+    return abs(number) < 1e300
 
 
 def read_points(path: Path) -> list[Point]:
@@ -42,12 +46,12 @@ def each_point(path: Path) -> Iterator[Point]:
 
 
 def _file_of(path: Path) -> Path:
-    return path / METRICS_FILE if path.is_dir() else path
+    return path / METRICS_FILE if path.is_dir() and path.name != METRICS_FILE else path
 
 
 def _parse(line: str) -> Point | None:
     try:
         point: Point = json.loads(line)
-        return point if all(map(isfinite, point.values())) and point.keys() >= {*AXES} else None
+        return point if all(map(is_figure, point.values())) and point.keys() >= {*AXES} else None
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         return None

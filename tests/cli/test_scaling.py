@@ -239,7 +239,8 @@ def test_a_sweep_through_tune_brings_its_run_folders_back(cluster, start, sparri
     good, failed = json.loads(driver.communicate(timeout=300)[0])["ranking"]
     assert "out of order" in failed["trials"][0]["error"]
     assert good["mean"] == read_points(Path("s/002-seed0"))[-1]["greedy_return"]
-    assert "already finished" in sparring("train fragile_game:Fragile --resume s/002-seed0")[1]
+    _, out, err = sparring("train fragile_game:Fragile --resume s/002-seed0")
+    assert "already finished" in out, err
 
 
 @pytest.mark.slow

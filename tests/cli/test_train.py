@@ -83,6 +83,7 @@ def test_a_run_with_a_seat_from_another_resumes_from_any_folder(sparring, tmp_pa
     ("arguments", "message"),
     [
         ("", "Name a game"),
+        ("''", "GAME: game.name"),
         ("conect4", "Did you mean 'connect4'"),
         ("connect4 --seconds -1", "--seconds"),
         ("connect4 --seconds nan", "--seconds"),

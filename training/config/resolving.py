@@ -137,7 +137,7 @@ def _given(
     typed = [entry for override in overrides for entry in from_override(override)]
     chosen = [] if platform is None else _profile(str(platform), written + typed)
     name = game.recipe.name if isinstance(game, Game) else game
-    return written + chosen + typed + (from_tree({"game": name}, "GAME") if name else [])
+    return written + chosen + typed + ([] if name is None else from_tree({"game": name}, "GAME"))
 
 
 def _profile(platform: str, entries: list[Entry]) -> list[Entry]:

@@ -38,7 +38,11 @@ def resumed_settings(
 ) -> Config:
     """The stored settings with `changes`, which are arguments of `resolve`."""
     if not folder.settings_file.exists():
-        holds = "only weights, from `save`" if folder.checkpoints() else "no run"
+        holds = (
+            f"only weights, and no {folder.settings_file.name}"
+            if folder.checkpoints()
+            else "no run"
+        )
         raise InputError(f"--resume: {folder.path} holds {holds}, so there is nothing to resume.")
     config = resolve(game, stored=folder.settings_file, **changes)
     stored = validated(Config, from_file(folder.settings_file))

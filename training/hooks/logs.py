@@ -2,7 +2,6 @@
 
 import sys
 import time
-from math import isfinite
 from os import PathLike
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from ...games.arrays import State
 from ...games.errors import check_type, whole_number
 from ..config.tree import LogSettings
 from ..context import Context, Counters
-from ..curves import AXES
+from ..curves import AXES, is_figure
 from ..records import Episodes, PlayedStep
 from .base import BatchHook
 from .examiner import Examiner
@@ -98,7 +97,7 @@ class LogCurves(BatchHook):
     def _write(self, context: Context, figures: dict[str, float]) -> None:
         counters, steps = context.counters, context.counters.steps
         axes = steps, counters.episodes, counters.seconds, time.time()
-        finite = {tag: float(figure) for tag, figure in figures.items() if isfinite(figure)}
+        finite = {tag: float(figure) for tag, figure in figures.items() if is_figure(float(figure))}
         point = self._files.add(dict(zip(AXES, axes, strict=True)) | finite)
         context.metrics.update({tag: point[tag] for tag in finite})
         context.measured_at.update(dict.fromkeys(finite, steps))
