@@ -104,9 +104,13 @@ class Opponent:
             return level.agent
         key = level.agent, level.search, seat
         if key not in self._agents:
-            self._agents[key] = load(
+            self._agents[key] = agent = load(
                 level.agent, game=self.game, seat=seat, seed=self._seed, search=level.search
             )
+            if self.trained and hasattr(agent, "network") and isinstance(self.game, Rules):
+                # Its first answer may compile kernels, which is best done while a person thinks.
+                first = self.game.start(np.zeros(1, np.uint64))
+                agent.network.values(first, self.game.legal(first))
         return self._agents[key]
 
     def choose(self, turn: Turns, *, vary: bool = False) -> Opinion:

@@ -89,6 +89,11 @@ def test_the_last_free_cell_is_played(kind):
     assert answer(kind(CONNECT4), CONNECT4.position(moves[:-1])[None]) == moves[-1]
 
 
+def test_minimax_scores_a_full_board_as_a_draw():
+    states = TICTACTOE.start(np.zeros(1, np.uint64))
+    assert MinimaxAgent(TICTACTOE, 9).scores(states, keys_for(states))[0, :-1].max() == 0
+
+
 def test_minimax_prefers_the_sooner_win():
     # Columns 2 and 5 win in three moves, and nearly every other move wins later or not at all.
     states = np.array([CONNECT4.position(parse_moves(CONNECT4, "3344"))] * 50)

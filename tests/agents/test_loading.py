@@ -19,7 +19,7 @@ from sparring.agents import (
 )
 from sparring.agents.checkpoints import Checkpoint, write_checkpoint
 from sparring.agents.run_folders import RunFolder, game_part, newest_run
-from sparring.agents.weights import weights_of
+from sparring.agents.weights import agents_from, weights_of
 from sparring.games import InputError, aec_env, make, make_game
 from sparring.games.keys import choose
 from sparring.training import BatchHook, StopAfterNSteps, run
@@ -93,6 +93,15 @@ def test_a_run_gives_its_best_weights_and_a_checkpoint_its_own():
     assert same_weights(load("run", seat=0, checkpoint="latest"), agents[1])
     assert same_weights(load(path, seat=0), agents[1])
     assert same_weights(load(path.parent, seat=0), agents[0])
+
+
+def test_weights_that_were_kept_stay_as_they_were_while_training_goes_on():
+    env = make("tictactoe", batch=16)
+    manager = learners(env)
+    kept, before = weights_of(manager.agents), learners(env).agents[0]
+    run(manager, env, StopAfterNSteps(300))
+    assert same_weights(agents_from(kept, env.game, [0], seed=0)[0], before)
+    assert not same_weights(manager.agents[0], before)
 
 
 def test_built_in_seats_of_pettingzoos_own_game_come_back():

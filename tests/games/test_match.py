@@ -35,6 +35,12 @@ def test_rewinding_takes_back_the_end_and_its_rewards():
     assert (match.over, match.mover, match.returns.tolist()) == (False, 0, [0, 0])
 
 
+def test_a_win_on_the_last_free_cell_is_a_win():
+    moves = parse_moves(CONNECT4, "211131416572345677654327654322345677654321")
+    match = Match(make("connect4"), KEY, moves)
+    assert (match.returns.tolist(), bool(match.diagram().line)) == ([-1, 1], True)
+
+
 def lake_with_names():
     env = gymnasium.make("FrozenLake-v1")
     env.metadata = {"move_names": ["Go west", "south"]}
