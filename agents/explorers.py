@@ -7,6 +7,7 @@ import numpy as np
 
 from ..games.arrays import Array, Bools, Floats, Ints, Keys, State
 from ..games.game import Game
+from ..games.jit import guarded
 from ..games.keys import choose, fold, uniform
 from .agent import Turns
 from .settings import ExplorerSettings
@@ -27,14 +28,17 @@ class DivergedError(ArithmeticError):
         )
 
 
+@guarded
 def greedy(values: Floats, masks: Bools) -> Ints:
     """The best legal action of each row `[N, actions]`, with ties going to the lowest."""
-    legal_values = np.where(masks, values, -np.inf)
-    best = legal_values.max(axis=1, keepdims=True)
-    if np.isnan(best).any():
-        raise DivergedError
-    # Comparing again keeps the choice legal even when every value is -inf.
-    actions: Ints = (masks & (legal_values == best)).argmax(axis=1)
+    actions = np.zeros(len(masks), np.int64)
+    for row in range(len(masks)):
+        best = -np.inf
+        for action in range(masks.shape[1] - 1, -1, -1):
+            if masks[row, action] and not values[row, action] < best:
+                best, actions[row] = values[row, action], action
+                if np.isnan(best):
+                    raise DivergedError
     return actions
 
 
@@ -64,11 +68,7 @@ class Explorer(ABC):
         """
         keys = fold(turns.keys, self._seed)
         rates, candidates = self._random_moves(turns, lost)
-        return np.where(
-            uniform(fold(keys, WHETHER)) < rates,
-            choose(candidates, fold(keys, WHICH)),
-            self.by_value(values, turns.masks, keys),
-        )
+        return _some_at_random(self.by_value(values, turns.masks, keys), rates, candidates, keys)
 
     def weights(
         self, turns: Turns, values: Floats, actions: Ints, lost: Bools | None = None
@@ -105,16 +105,15 @@ class Explorer(ABC):
     def _random_moves(self, turns: Turns, lost: Bools | None) -> tuple[Floats, Bools]:
         """The chance `[N]` of a random move, and the moves `[N, actions]` that it may be."""
         opening, candidates = self._in_opening(turns), turns.masks
-        rates = np.where(opening, 1, self.epsilon).astype(np.float32)
-        if turns.epsilon is not None:
-            rates = np.where(np.isnan(turns.epsilon), rates, turns.epsilon)
+        rates = _rates(self.epsilon, opening, turns.epsilon)
         if lost is not None:
             hopeful = candidates & (opening[:, None] | ~lost)
             candidates = np.where(hopeful.any(axis=1, keepdims=True), hopeful, candidates)
         return rates, candidates
 
     def _in_opening(self, turns: Turns) -> Bools:
-        if not turns.learning or turns.episode_keys is None or turns.moves is None:
+        has_openings = turns.learning and self._longest_opening
+        if not has_openings or turns.episode_keys is None or turns.moves is None:
             return np.zeros(len(turns), bool)
         # The length comes from the episode alone, so that the seats agree on it.
         draws = uniform(fold(turns.episode_keys, OPENING_LENGTH))
@@ -164,6 +163,22 @@ class Softmax(Explorer):
         np.subtract(best, values, out=gaps, where=masks & (values < best), dtype=np.float64)
         odds: Array = np.exp(-gaps / self.temperature)
         return odds
+
+
+@guarded
+def _rates(usual: float, opening: Bools, by_episode: Floats | None) -> Floats:
+    rates = np.empty(len(opening), np.float32)
+    for row in range(len(opening)):
+        rates[row] = 1 if opening[row] else usual
+        if by_episode is not None and not np.isnan(by_episode[row]):
+            rates[row] = by_episode[row]
+    return rates
+
+
+@guarded
+def _some_at_random(actions: Ints, rates: Floats, candidates: Bools, keys: Keys) -> Ints:
+    at_random = uniform(fold(keys, WHETHER)) < rates
+    return np.where(at_random, choose(candidates, fold(keys, WHICH)), actions)
 
 
 def build_explorer(game: Game, settings: ExplorerSettings, *, seed: int = 0) -> Explorer:
