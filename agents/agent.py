@@ -19,8 +19,6 @@ from .observations import fitting_seats, read_observations, stack_one
 if TYPE_CHECKING:
     from .trajectories import Trajectories
 
-FLAG = int | np.bool_  # what may stand for True or False; text such as "no" would count as True
-
 
 @dataclass(frozen=True, kw_only=True)
 class Turns:
@@ -86,7 +84,7 @@ class Agent(ABC):
         the observations nor the agent tell whose they are. An outside game gets its own actions,
         which may not count from 0.
         """
-        check_type("explore", explore, FLAG, "True or False")
+        explore = flag("explore", explore)
         game = self.game.twin or self.game
         seat = self._seat_of(observations) if seat is None else seat
         seat = whole_number("seat", seat, 0, game.traits.players - 1)
@@ -137,6 +135,12 @@ class Agent(ABC):
         return seats[0]
 
 
+def flag(name: str, value: object) -> bool:
+    """Text such as "no" would otherwise count as True."""
+    check_type(name, value, (int, np.bool_), "True or False")
+    return bool(value)
+
+
 def ask(agent: Agent, turns: Turns) -> Choices:
     """`agent.act(turns)`, checked, since the agent may be the user's own."""
     choices, name = agent.act(turns), type(agent).__name__
@@ -148,7 +152,8 @@ def ask(agent: Agent, turns: Turns) -> Choices:
             f"{name} must return {len(turns)} whole-number actions, "
             f"not {actions.dtype} of shape {actions.shape}."
         )
-    for part, shape in (choices.values, turns.masks.shape), (choices.weights, actions.shape):
+    values = choices.values if turns.learning else None  # only a learner's are kept
+    for part, shape in (values, turns.masks.shape), (choices.weights, actions.shape):
         if part is not None and np.shape(part) != shape:
             raise InputError(
                 f"{name} gave values or weights of shape {np.shape(part)}, not {shape}."

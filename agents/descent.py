@@ -1,7 +1,9 @@
 """Gradient descent: one network, its optimiser, and one update at a time."""
 
 import math
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
@@ -34,8 +36,10 @@ class _Objective(nn.Module):
         super().__init__()
         self.network, self._loss = network, loss
 
-    def forward(self, observations: Tensor, masks: Tensor, *aims: Tensor) -> Tensor:
-        return self.judge(self.network(observations, masks), *aims)
+    def forward(
+        self, observations: Tensor, masks: Tensor, targets: Tensor, weights: Tensor
+    ) -> Tensor:
+        return self.judge(self.network(observations, masks), targets, weights)
 
     def judge(self, values: Tensor, targets: Tensor, weights: Tensor, unit: float = 1) -> Tensor:
         in_units, aims = values / unit, targets / unit
@@ -108,7 +112,8 @@ class Descent:
         if not self.network.on_cpu:
             self._apply(gradients, update.rate, skip=(~loss.isfinite()).float())
         elif math.isfinite(loss):
-            self._apply(gradients, update.rate)
+            with _without_denormals():
+                self._apply(gradients, update.rate)
         return found
 
     @torch.no_grad()
@@ -140,3 +145,14 @@ class Descent:
             maximize=False,
             found_inf=skip,
         )
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """The moments of idle weights fade into such numbers, which many processors are slow at."""
+    already = sys.float_info.min / 2 == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(already)

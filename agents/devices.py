@@ -5,7 +5,7 @@ import time
 
 import torch
 
-from ..games.errors import InputError
+from ..games.errors import InputError, check_type
 from .networks import QNetwork
 
 AUTO = "auto"
@@ -18,12 +18,13 @@ def checked(device: str) -> torch.device:
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0].partition(". ")[0]
-        raise InputError(f"The device {device!r} can't be used: {reason}.") from None
+        raise InputError(f"The device {device!r:.60} can't be used: {reason:.200}.") from None
     return torch.device(device)
 
 
 def place(network: QNetwork, device: str, batch_size: int) -> None:
     """Move `network` to `device`. `auto` is a GPU if that is clearly faster at this batch size."""
+    check_type("device", device, str | torch.device, "a name such as 'cpu' or 'cuda'")
     if device == AUTO:
         gpu_wins = torch.cuda.is_available() and (
             CLEARLY_FASTER * _pass_seconds(network, "cuda", batch_size)

@@ -1,7 +1,9 @@
 """The dueling DQN agent: a learner, an explorer and a replay buffer."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,12 @@ from ..games.arrays import Bools, State
 from ..games.env import Env
 from ..games.errors import InputError, whole_number
 from ..games.game import Game
-from .agent import Agent, Choices, LearningAgent, Turns
+from .agent import Agent, Choices, LearningAgent, Turns, flag
 from .architectures import build_network
 from .devices import place
 from .explorers import build_explorer, greedy
 from .learner import Learner
+from .memory import check_fits
 from .networks import QNetwork
 from .presets import preset
 from .priorities import PrioritisedBuffer
@@ -24,6 +27,7 @@ from .settings import DQNSettings
 from .torch_seeds import seeded
 from .trajectories import Trajectories
 
+COLUMNS = ("states", "masks", "actions", "rewards", "terminal", "last")  # that every buffer has
 LARGEST_WEIGHT = 8  # of a row whose rivals played their best moves by sheer luck
 
 
@@ -56,7 +60,8 @@ class DQNAgent(LearningAgent):
         for name, given, kind in ("settings", settings, DQNSettings), ("share", share, DQNAgent):
             if not isinstance(given, kind | None):
                 raise InputError(f"{name} takes a {kind.__name__}, not a {type(given).__name__}.")
-        self.train, self.seat = train, whole_number("seat", seat, 0, self.game.seats[-1])
+        self.train, background = flag("train", train), flag("background", background)
+        self.seat = whole_number("seat", seat, 0, self.game.seats[-1])
         module = network if isinstance(network, nn.Module) else None
         if network is not None and module is None:
             changes["network"] = network
@@ -88,6 +93,8 @@ class DQNAgent(LearningAgent):
         if turns.learning:
             values, lost = self.learner.estimator.appraise(turns, self._rival)
         else:
+            if turns.states.dtype.kind == "f" and not np.isfinite(turns.states).all():
+                raise InputError("A network can't take an observation with NaN or infinity in it.")
             values, lost = self.network.values(turns.states, turns.masks), None
             if not turns.explore:
                 return Choices(greedy(values, turns.masks), values)
@@ -102,21 +109,19 @@ class DQNAgent(LearningAgent):
         self.learner.begin()
 
     def remember(self, trajectories: Trajectories, own: Bools) -> None:
-        if not self.settings.greedy_rivals:
-            trajectories = replace(trajectories, weights=np.ones_like(trajectories.weights))
         rows, actions = trajectories.by_seat(own), self.network.actions
-        weights = trajectories.weights[rows].clip(max=LARGEST_WEIGHT)
-        # Where a rival then explored, the trajectory breaks off, and that row gets no target.
-        self.buffer.add(
-            states=trajectories.states[rows],
-            masks=trajectories.masks[rows, :actions],
-            actions=trajectories.actions[rows],
-            rewards=trajectories.rewards[rows],
-            terminal=trajectories.terminal[rows] & (weights > 0),
-            last=trajectories.last[rows] | (weights == 0),
-            weights=weights[:, None],
-            **self.learner.estimator.annotate(trajectories, rows, actions, self._rival),
-        )
+        columns = {name: getattr(trajectories, name).take(rows, 0) for name in COLUMNS}
+        columns["masks"] = columns["masks"][:, :actions]
+        if self.settings.greedy_rivals:
+            # Where a rival then explored, the trajectory breaks off, and that row gets no target.
+            weights = trajectories.weights[rows].clip(max=LARGEST_WEIGHT)
+            columns["terminal"] &= weights > 0
+            columns["last"] |= weights == 0
+            columns["weights"] = weights[:, None]
+        elif np.count_nonzero(trajectories.weights != 1):
+            trajectories = replace(trajectories, weights=np.ones_like(trajectories.weights))
+        targets = self.learner.estimator.annotate(trajectories, rows, actions, self._rival)
+        self.buffer.add(**columns, **targets)
 
     def learn(self, moves: int, progress: float) -> None:
         self.explorer.advance(moves, progress)
@@ -159,6 +164,8 @@ class DQNAgent(LearningAgent):
 
     def _new_learner(self, module: nn.Module | None, device: str, background: bool) -> Learner:
         settings = self.settings.network
+        if module is None:
+            self._check_memory()
         with seeded(self.seed):
             network = QNetwork(
                 self.game,
@@ -169,6 +176,13 @@ class DQNAgent(LearningAgent):
             )
         place(network, device, self.settings.batch_size)
         return Learner(network, self.settings, seed=self.seed, background=background)
+
+    def _check_memory(self) -> None:
+        """Roughly: training takes 5 numbers for each weight, and 3 for each unit and row."""
+        widths = [math.prod(self.game.observation_shape(self.seat)), *self.settings.network.hidden]
+        weights, rows = sum(map(math.prod, pairwise(widths))), self.settings.batch_size
+        numbers = 5 * weights + 3 * rows * sum(widths) if self.train else weights
+        check_fits(f"A network of {weights:,} weights, with batches of {rows:,},", 4 * numbers)
 
     def _learner_of(self, other: "DQNAgent", module: nn.Module | None) -> Learner:
         if module is not None or not other.game.same_as(self.game):

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ..games.arrays import Array, Ints, State
+from ..games.errors import InputError
 from .descent import Descent, Found, Update
 from .estimators import Estimator, Lesson, TextbookEstimator
 from .explorers import DivergedError
@@ -61,6 +62,8 @@ class Learner:
 
     def begin(self) -> None:
         """Before a run. Training goes on from the weights that play."""
+        if not any(each.requires_grad for each in self.network.parameters()):
+            raise InputError("This network has no weights to train. Give its agent train=False.")
         self._catch_up()
         self._descent.network.load_state_dict(self.network.state_dict())
 

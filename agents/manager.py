@@ -7,7 +7,7 @@ import numpy as np
 
 from ..games.arrays import Ints, State
 from ..games.env import Env
-from ..games.errors import InputError, unknown, whole_number
+from ..games.errors import InputError, check_type, unknown, whole_number
 from ..games.game import Outcome
 from .agent import Agent, Choices, LearningAgent, Turns, ask
 from .trajectories import Recorder
@@ -25,6 +25,7 @@ class MultiAgentManager:
         self, agents: Sequence[Agent], *, guests: Mapping[str, Agent] | None = None
     ) -> None:
         self.agents = list(agents) if isinstance(agents, Iterable) else []
+        check_type("guests", guests, Mapping | None, "a dict of agents by name")
         self.guests = dict(guests or {})
         everyone = [*self.agents, *self.guests.values()]
         if not self.agents or not all(isinstance(agent, Agent) for agent in everyone):
@@ -112,7 +113,7 @@ class MultiAgentManager:
             return
         if finished := self._recorder.record(env, outcome, self._lineup, self.act):
             for place, learner in self._learners.items():
-                if (own := finished.agents == place).any():
+                if np.count_nonzero(own := finished.agents == place):
                     learner.remember(finished, own)
         for place, learner in self._learners.items():
             learner.learn(self._moves[place], progress)

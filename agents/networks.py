@@ -161,7 +161,7 @@ class QNetwork(nn.Module):
         try:
             with torch.no_grad():
                 outputs = self.module(torch.zeros(shape))
-        except RuntimeError as error:
+        except (RuntimeError, TypeError, ValueError, IndexError) as error:
             raise InputError(f"The network can't take observations {shape}: {error}") from None
         parts = outputs if isinstance(outputs, tuple | list) else [outputs]
         shapes = [tuple(it.shape) if isinstance(it, Tensor) else type(it).__name__ for it in parts]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from ..games.game import Game, Rules
 from ..games.jit import guarded, kernel
 from ..games.outside import OutsideGame
 from ..games.spaces import MASK, unwrapped
+
+MOST_OBSERVATIONS = 2**24
 
 
 def stack_one(observation: Any) -> Any:
@@ -24,6 +27,7 @@ def stack_one(observation: Any) -> Any:
 def read_observations(game: Game, observations: Any, seat: int = 0) -> tuple[Array, Bools, Ints]:
     """States, masks with the NoOp slot, and the seats to move: `seat`, unless the rules tell."""
     game = game.twin or game
+    _check_count(observations)
     if isinstance(game, OutsideGame):
         return _read_outside(game, _each(observations), seat)
     boards, given = _split(observations)
@@ -60,6 +64,12 @@ def fitting_seats(game: Game, observations: Any) -> list[int]:
             read_observations(game, observations, seat)
             fitting.append(seat)
     return fitting
+
+
+def _check_count(observations: Any) -> None:
+    for column in observations.values() if isinstance(observations, dict) else [observations]:
+        if length_hint(column) > MOST_OBSERVATIONS:
+            raise InputError(f"Ask about at most {MOST_OBSERVATIONS:,} observations at once.")
 
 
 def _read_outside(
@@ -119,6 +129,8 @@ def _numbers(values: Any, what: str) -> Array:
         array = np.asarray(values)
     except ValueError:
         raise InputError(f"{what} must all have the same shape.") from None
+    except (TypeError, RuntimeError, MemoryError) as error:  # such as a tensor on a GPU
+        raise InputError(f"{what} must be arrays of numbers: {error!s:.120}") from None
     if array.dtype.kind not in "biuf" or array.ndim == 0:
         raise InputError(f"{what} must be arrays of numbers.")
     return array

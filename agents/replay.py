@@ -67,13 +67,12 @@ class ReplayBuffer:
         for name, column in self._columns.items():
             if (found := columns[name].shape) != (shape := (count, *column.shape[1:])):
                 raise InputError(f"The buffer takes {name!r} of shape {shape}, not {found}.")
-        places = np.arange(self._written, self._written + count)[-self.capacity :]
-        rows = places % self.capacity
-        self.samplable -= int(self.has_target(rows[rows < len(self)]).sum())
+        rows = np.arange(self._written, self._written + count)[-self.capacity :] % self.capacity
+        self.samplable -= self._count_targets(rows[rows < len(self)])
         for name, column in self._columns.items():
             column[rows] = columns[name][-self.capacity :]
         self._written += count
-        self.samplable += int(self.has_target(rows).sum())
+        self.samplable += self._count_targets(rows)
 
     def draw(self, count: int, generator: np.random.Generator) -> Ints:
         """Row numbers `[count]`, with replacement."""
@@ -126,7 +125,10 @@ class ReplayBuffer:
         self._written = state["written"]
         for name in self._columns:
             self[name][:] = state["columns"][name]
-        self.samplable = int(self.has_target(np.arange(len(self))).sum())
+        self.samplable = self._count_targets(np.arange(len(self)))
+
+    def _count_targets(self, rows: Ints) -> int:
+        return int(np.count_nonzero(self.has_target(rows)))
 
     def _propose(self, count: int, generator: np.random.Generator) -> Ints:
         return generator.integers(len(self), size=count)
@@ -134,7 +136,7 @@ class ReplayBuffer:
 
 @guarded
 def _walk(
-    rows: Ints, steps: int, discount: float, rewards: Floats, terminal: Bools, last: Bools
+    rows: Ints, steps: int, discount: np.float32, rewards: Floats, terminal: Bools, last: Bools
 ) -> tuple[Floats, Bools, Ints, Floats]:
     """From each of `rows`: the rewards, whether the game ends, the row reached and its discount."""
     totals, discounts = np.zeros(len(rows), np.float32), np.ones(len(rows), np.float32)

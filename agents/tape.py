@@ -7,7 +7,7 @@ and notes a step that fills them.
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,8 @@ class Tape(TorchFunctionMode):
     """
 
     def __init__(self, module: nn.Module, shapes: Sequence[tuple[int, ...]]) -> None:
+        if not all(each.is_cpu for each in chain(module.parameters(), module.buffers())):
+            raise NotImplementedError("The kernels run on the CPU.")
         weights = module.state_dict(keep_vars=True).values()
         self._places = {each: each.data_ptr() for each in weights}
         self._kept_alive = [each.detach() for each in weights]  # all that steps point to
@@ -62,7 +64,7 @@ class Tape(TorchFunctionMode):
         return list(map(Tensor.data_ptr, self._places)) != list(self._places.values())
 
     def follow(self, inputs: Sequence[Array]) -> Floats:
-        """The memory `[cells, N]` after all steps, for inputs `[N, ...]`. It holds the `results`."""
+        """The memory `[cells, N]` after all steps, from inputs `[N, ...]`."""
         memory = np.empty((self.size, count := len(inputs[0])), np.float32)
         for cells, given in zip(self.inputs, inputs, strict=True):
             memory[cells] = given.reshape(count, -1).T
@@ -149,7 +151,7 @@ class Tape(TorchFunctionMode):
         self.gradients = {each: part.as_strided(each.shape, each.stride()) for each, part in parts}
 
     def _pointers(self, numbers: Tensor, as_read: Tensor) -> dict[str, int]:
-        if not (as_read.is_cpu and as_read.dtype == torch.float32 and as_read.is_contiguous()):
+        if not (as_read.dtype == torch.float32 and as_read.is_contiguous()):
             raise NotImplementedError("A kernel can't read these weights where they are.")
         tensors = {"place": numbers, "gradient": self.gradients.get(numbers)}
         return {name: each.data_ptr() for name, each in tensors.items() if each is not None}
@@ -203,7 +205,7 @@ class Tape(TorchFunctionMode):
     ) -> Tensor:
         """For filters that keep the board's size."""
         patches = functional.unfold(planes, weight.shape[2:], padding=padding, stride=stride)
-        return self._linear(patches.mT, weight, bias).mT.unflatten(2, planes.shape[2:])
+        return self._linear(patches.mT, weight, bias).mT.reshape(1, -1, *planes.shape[2:])
 
     def _layer_norm(
         self, values: Tensor, _: Any, weight: Tensor, bias: Tensor, eps: float

@@ -43,7 +43,7 @@ class Trajectories:
 
     def by_seat(self, rows: Bools) -> Ints:
         """The indexes of `rows`, with each seat's moves in a game side by side."""
-        chosen = np.flatnonzero(rows)
+        chosen = rows.nonzero()[0]
         return chosen[np.lexsort((self.seats[chosen], self.games[chosen]))]
 
 

@@ -55,7 +55,8 @@ class UnrolledFeatures(nn.Module):
 
 def _suits(observations: Tensor) -> bool:
     """Not on a GPU, in bfloat16 or on many threads, nor while anything follows torch's calls."""
-    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+    traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+    if traced or torch.compiler.is_compiling():
         return False
     plain = observations.dtype == torch.float32 and not observations.requires_grad
     few_threads = observations.is_cpu and torch.get_num_threads() <= MOST_THREADS

@@ -199,7 +199,7 @@ def _outside(place: int, height: int, width: int) -> Any:
     return numba.carray(_pointer(place), (height, width))
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _pointer(_: Any, place: Any) -> Any:
     floats = numba.types.CPointer(numba.float32)
 

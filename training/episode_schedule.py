@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 
 from ..games.arrays import Bools, Floats, Ints, State
-from ..games.errors import list_of, whole_number
+from ..games.errors import check_type, whole_number
 from ..games.game import Outcome
 from ..games.jit import guarded
 from ..games.keys import episode_keys
@@ -21,11 +21,8 @@ def episode_indexes(episodes: Sequence[int] | None) -> Sequence[int]:
     """What `run` was given, checked. A range may be far too long to go through."""
     if episodes is None:
         return range(sys.maxsize)
-    if not isinstance(episodes, range):
-        episodes = ends = list_of("episodes", episodes, object, "an index")
-    else:
-        ends = [*episodes[:1], *episodes[-1:]]
-    for index in ends:
+    check_type("episodes", episodes, Sequence | np.ndarray, "a list or a range of indexes")
+    for index in (*episodes[:1], *episodes[-1:]) if isinstance(episodes, range) else episodes:
         whole_number("An episode's index", index, 0, sys.maxsize - 1)
     return episodes
 

@@ -6,11 +6,11 @@ from contextvars import ContextVar
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..agents.agent import FLAG
+from ..agents.agent import flag
 from ..agents.manager import MultiAgentManager
 from ..games.arrays import State
 from ..games.env import Env
-from ..games.errors import InputError, check_type
+from ..games.errors import InputError, check_type, whole_number
 from .arena import Arena
 from .context import Context, Counters
 from .episode_schedule import EpisodeSchedule, episode_indexes
@@ -49,13 +49,11 @@ def run(
                 f"where it was given a {type(given).__name__}."
             )
     check_type("provider", provider, Provider | None, "a Provider")
-    check_type("train", train, FLAG | None, "True or False")
-    check_type("explore", explore, FLAG, "True or False")
+    check_type("arena", arena, Callable, "a function of the manager and the environment")
+    explore, worker = flag("explore", explore), whole_number("worker", worker, 0)
     indexes = episode_indexes(episodes)[: stop.episode_limit]
     enclosing = _enclosing_runs.get()
-    if train is None:
-        train = not enclosing
-    if not train:
+    if not flag("train", not enclosing if train is None else train):
         manager = manager.frozen(explore=explore)
     elif any(manager is other.manager for other in enclosing):
         manager = MultiAgentManager(manager.agents, guests=manager.guests)

@@ -10,7 +10,7 @@ from graph_game import END, GraphGame
 from plain_game import PlainGame
 from torch import nn
 
-from sparring.agents import DQNAgent, MultiAgentManager, RandomAgent
+from sparring.agents import DQNAgent, MultiAgentManager, RandomAgent, memory
 from sparring.agents.explorers import DivergedError
 from sparring.agents.torch_seeds import seeded
 from sparring.games import InputError, make, make_game
@@ -277,15 +277,45 @@ def test_an_infinite_reward_stops_the_run_before_it_spoils_the_weights(estimator
         ({"network": linear(9)}, "needs 10 outputs, NoOp included"),
         ({"network": linear(10, inputs=84)}, "can't take observations"),
         ({"buffer_size": 10**12}, "GB"),
+        ({"network": nn.Bilinear(2, 2, 10)}, "can't take observations"),
+        ({"network": {"hidden": [4096] * 16}, "batch_size": 65_536}, "network of .* needs"),
+        ({"train": "no"}, "train must be True or False"),
+        ({"background": None}, "background must be True or False"),
+        ({"device": None}, "device must be a name"),
         ({"buffer_size": 10}, "warm_up"),
         ({"batchsize": 32}, "Did you mean 'batch_size'"),
         ({"explorer": {"end": 2}}, r"explorer\.end"),
         ({"explorer": {"schedule": "exponential", "end": 0}}, "above 0"),
     ],
 )
-def test_a_bad_agent_is_refused_when_it_is_built(changes, message):
+def test_a_bad_agent_is_refused_when_it_is_built(monkeypatch, changes, message):
+    monkeypatch.setattr(memory, "_memory", lambda: 16 * 10**9)
     with pytest.raises(InputError, match=message):
         small(**changes)
+
+
+def test_a_network_with_nothing_to_train_is_refused_before_the_run():
+    with pytest.raises(InputError, match="train=False"):
+        train(pair(network=linear(10).requires_grad_(False)))
+
+
+def test_a_state_is_refused_by_agents_that_share_differently():
+    first = small()
+    second = DQNAgent(GAME, share=first)
+    for stored, taker in (first, second), (second, first):
+        with pytest.raises(InputError, match="share their networks"):
+            taker.set_state(stored.get_state())
+
+
+@pytest.mark.parametrize("number", [np.nan, np.inf])
+def test_an_observation_that_is_no_number_is_blamed_and_not_the_network(number):
+    with pytest.raises(InputError, match="observation with NaN or infinity"):
+        small(make("gymnasium:CartPole-v1")).compute_action([0, 0, number, 0])
+
+
+def test_an_update_leaves_the_processors_handling_of_tiny_numbers_as_it_was():
+    train(pair(), steps=100)
+    assert np.finfo(float).tiny / 2 > 0
 
 
 def test_agents_that_share_a_network_must_agree():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from graph_game import END, GraphGame, random_game
 
-from sparring.agents import Choices, MultiAgentManager, RandomAgent
+from sparring.agents import Choices, MultiAgentManager, RandomAgent, memory
 from sparring.agents.agent import LearningAgent
 from sparring.games import InputError, make, make_game
 from sparring.games.notation import parse_moves
@@ -127,6 +127,28 @@ def test_rewards_are_routed_right_in_any_game(seed):
         assert agent.moves == sum(len(rows) for _, rows in agent.heard)
         for turns in agent.turns:
             assert (env.game.mover(turns.states) == seat).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_pieces_and_time_limits_lose_no_move_and_invent_no_ending(seed):
+    game, horizon = random_game(seed, players=1 + seed % 3, nodes=24), [None, 5, 9, None][seed % 4]
+    env, log = make(game, batch=1 + seed, seed=seed, horizon=horizon), Log()
+    agent, whole, heard = Listener(env), Counter(), Counter()
+    agent.patience = 1 + seed // 4
+    run(MultiAgentManager([agent] * len(env.seats)), env, StopAfterNEpisodes(20), log)
+    for episode, steps in log.episodes.items():
+        node, latest = 0, {}
+        for action, (_, _, rewards) in zip(log.actions(episode), steps, strict=True):
+            if (seat := game.movers[node]) in latest:
+                whole[seat, *latest[seat], False] += 1
+            latest[seat], node = (action, 0), game.following[node, action]
+            latest = {own: (move, total + rewards[own]) for own, (move, total) in latest.items()}
+        if game.names[node] == END:
+            whole.update((seat, *move, True) for seat, move in latest.items())
+    for seat, rows in agent.heard:
+        heard.update((seat, *row) for row in (rows if rows[-1][2] else rows[:-1]))
+    assert heard >= whole if horizon else heard == whole
+    assert heard.total() <= agent.moves
 
 
 def test_a_time_limit_is_no_ending_and_keeps_the_final_position():
@@ -277,3 +299,44 @@ def test_a_bad_move_or_episode_names_its_fault(options, message):
 def test_a_lone_agent_is_refused_with_the_reason():
     with pytest.raises(InputError, match="takes a list of agents"):
         MultiAgentManager(RandomAgent(make("tictactoe")))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"provider": "openings"}, "provider must be a Provider"),
+        ({"train": "no"}, "train must be True or False"),
+        ({"explore": None}, "explore must be True or False"),
+        ({"episodes": 5}, "episodes must be a list or a range"),
+        ({"episodes": [0, 1.5]}, "index must be a whole number"),
+        ({"episodes": range(-1, 10**15)}, "index must be at least 0"),
+        ({"worker": -1}, "worker must be at least 0"),
+        ({"arena": "ray"}, "arena must be a function"),
+        ({"resume": "runs/mine"}, "doesn't fit this run"),
+        ({"resume": {"counters": {}}}, "doesn't fit this run"),
+    ],
+)
+def test_a_bad_option_of_a_run_is_named(options, message):
+    env = make("tictactoe")
+    with pytest.raises(InputError, match=message):
+        run(MultiAgentManager([RandomAgent(env)] * 2), env, StopAfterNSteps(1), **options)
+
+
+def test_guests_need_names():
+    agent = RandomAgent(make("tictactoe"))
+    with pytest.raises(InputError, match="dict of agents by name"):
+        MultiAgentManager([agent, agent], guests=[agent])
+
+
+@pytest.mark.parametrize("choices", [Choices([0], np.zeros(3)), Choices([0], None, np.ones(2))])
+def test_a_learners_values_and_weights_must_fit_its_turns(monkeypatch, choices):
+    monkeypatch.setattr(Listener, "act", lambda *_: choices)
+    with pytest.raises(InputError, match="Listener gave values or weights of shape"):
+        listen(make("tictactoe"))
+
+
+def test_a_batch_whose_moves_cant_be_kept_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(memory, "CONTAINER_LIMIT", tmp_path / "memory.max")
+    memory.CONTAINER_LIMIT.write_text("1000000\n")
+    with pytest.raises(InputError, match="batch of 1,000 games needs"):
+        listen(make("connect4", batch=1000))

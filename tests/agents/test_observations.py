@@ -1,6 +1,7 @@
 import numpy as np
 import pettingzoo
 import pytest
+import torch
 
 from sparring.agents import RandomAgent
 from sparring.agents.observations import read_observations
@@ -93,6 +94,7 @@ def test_no_observations_give_no_actions():
         ([[0, 1], [0]], "same shape"),
         ("4453", "arrays of numbers"),
         (None, "arrays of numbers"),
+        (torch.zeros(6, 7, 2, requires_grad=True), "arrays of numbers"),
         (np.full((6, 7, 2), np.nan), "board may hold only zeros and ones"),
         (board_with((5, 3, 0), (5, 3, 1)), "two stones in one cell"),
         (board_with((0, 3, 1)), "floating stone"),
@@ -109,6 +111,8 @@ def test_a_bad_observation_names_its_fault(observation, message):
     ("observations", "message"),
     [
         ({"observation": BOARDS, "action_mask": MASKS[:2]}, "3 observations but 2 masks"),
+        (np.broadcast_to(EMPTY, (10**12, 6, 7, 2)), "at most 16,777,216"),
+        (range(10**12), "at most 16,777,216"),
         ([{"observation": EMPTY}, EMPTY], "each observation to be a dict"),
         ([*dicts(BOARDS, MASKS), {"observation": EMPTY}], "key 'action_mask'"),
     ],
@@ -116,3 +120,8 @@ def test_a_bad_observation_names_its_fault(observation, message):
 def test_a_bad_batch_names_its_fault(observations, message):
     with pytest.raises(InputError, match=message):
         RandomAgent(GAME).compute_actions(observations)
+
+
+def test_text_is_no_answer_to_whether_to_explore():
+    with pytest.raises(InputError, match="explore must be True or False"):
+        RandomAgent(GAME).compute_action(EMPTY, explore="no")

@@ -196,3 +196,27 @@ def test_a_new_row_gets_the_highest_priority_and_not_the_error_of_the_row_it_rep
     restored = PrioritisedBuffer(GAME, 4, ReplaySettings(alpha=1))
     restored.set_state(buffer.get_state())
     assert draws(buffer) == [0.4, 0.2, 0.4, 0] == draws(restored)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_priorities_agree_with_a_plain_dict_as_the_ring_turns(seed):
+    generator = np.random.default_rng(seed)
+    capacity, written, highest, expected = generator.integers(2, 20), 0, 1.0, {}
+    buffer = PrioritisedBuffer(GAME, capacity, ReplaySettings(alpha=1, beta=1))
+    drawn = np.zeros(0, int)
+    for length in generator.integers(2, 9, 12):
+        numbers, terminal = range(written, written := written + length), generator.random() < 0.5
+        buffer.add(**trajectory(numbers, terminal=terminal))
+        expected |= dict.fromkeys(numbers if terminal else numbers[:-1], highest)
+        expected = {key: value for key, value in expected.items() if key >= written - capacity}
+        errors = 3 * generator.random(len(drawn))
+        buffer.reprioritise(drawn, errors - LEAST_ERROR)  # of rows drawn before that `add`
+        expected |= {key: it for key, it in zip(drawn, errors, strict=True) if key in expected}
+        highest = max(highest, *expected.values())
+
+        rows = np.unique(buffer.draw(5, generator))
+        drawn = buffer.serials(rows)
+        assert drawn.tolist() == numbers_in(buffer, rows)
+        mean = np.mean(list(expected.values()))
+        corrections = [mean / expected[key] for key in drawn]
+        assert buffer.corrections(rows, 0) == pytest.approx(corrections, rel=1e-5)
