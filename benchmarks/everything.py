@@ -1,10 +1,12 @@
 """Times every feature through every interface, small and large, on boards not tuned to.
 
-    python benchmarks/everything.py              # about three minutes, on one core
+    python benchmarks/everything.py              # about two minutes, on one core
     python benchmarks/everything.py step buffer  # the cases whose names start with these
 
 Each size is about ten times the one before. A row gives the CPU time of one call, and how many
 times the row above that is. A cost that grows much faster than its size is marked.
+A command's start-up is timed once, so after an install or an edit it includes compiling.
+For the comparisons with other toolkits, see pettingzoo_views.py and textbook.py.
 """
 
 import argparse
@@ -12,7 +14,6 @@ import io
 import json
 import logging
 import os
-import runpy
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
 import pettingzoo_views
+from textbook import textbook_agent
 
 from sparring import agents, games, training
 from sparring.agents.priorities import PrioritisedBuffer
@@ -39,7 +41,6 @@ from sparring.games.positions_generator import generate_positions
 from sparring.games.random_play import observed_step, random_actions
 from sparring.training.config import resolve
 
-TEXTBOOK = runpy.run_path(str(Path(__file__).parents[1] / "examples/textbook.py"))
 LEAST_SECONDS = 0.1  # for which a call is repeated
 TOO_STEEP = 1.5  # times the growth of the size
 
@@ -179,7 +180,7 @@ def usual_hooks():
 
 def textbook(steps):
     env = games.make(game("7x8"))
-    players = [TEXTBOOK["textbook_agent"](env, seat) for seat in env.seats]
+    players = [textbook_agent(env, seat) for seat in env.seats]
     stop = training.StopAfterNSteps(steps)
     return partial(training.run, agents.MultiAgentManager(players), env, stop)
 
@@ -303,7 +304,7 @@ CASES = [
     ("run batch 1", "steps", tens(500), partial(run, "7x8", "random", 1)),
     ("run batch 1, hooks", "steps", tens(500), partial(run, "7x8", "random", 1, hooks=usual_hooks)),
     ("run batch 1, textbook", "steps", tens(200), textbook),
-    ("run hooks", "steps", tens(5000), partial(run, "7x8", "random", 500, hooks=usual_hooks)),
+    ("run hooks", "steps", tens(10_000), partial(run, "7x8", "random", 100, hooks=usual_hooks)),
     ("run dqn", "steps", tens(1500), partial(run, "5x5", "dqn", 20)),
     ("run dqn by batch", "games", tens(30, 3), lambda n: run("kalah", "dqn", n, 20 * n)),
     ("run sarsa", "steps", tens(20_000), partial(run, "5x5", "sarsa", 200)),
