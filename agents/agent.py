@@ -163,7 +163,11 @@ def ask(agent: Agent, turns: Turns) -> Choices:
 
 @guarded
 def _turns_of(seat: int, seats: Ints, masks: Bools) -> Ints:
-    return np.array([row for row in range(len(masks)) if seats[row] == seat and not masks[row, -1]])
+    rows, count = np.empty(len(masks), np.int64), 0
+    for row in range(len(masks)):
+        rows[count] = row
+        count += seats[row] == seat and not masks[row, -1]
+    return rows[:count]
 
 
 class LearningAgent(Agent):

@@ -177,8 +177,11 @@ def _rates(usual: float, opening: Bools, by_episode: Floats | None) -> Floats:
 
 @guarded
 def _some_at_random(actions: Ints, rates: Floats, candidates: Bools, keys: Keys) -> Ints:
-    at_random = uniform(fold(keys, WHETHER)) < rates
-    return np.where(at_random, choose(candidates, fold(keys, WHICH)), actions)
+    draws, at_random = uniform(fold(keys, WHETHER)), choose(candidates, fold(keys, WHICH))
+    chosen = np.empty(len(actions), np.int64)
+    for row in range(len(actions)):
+        chosen[row] = at_random[row] if draws[row] < rates[row] else actions[row]
+    return chosen
 
 
 def build_explorer(game: Game, settings: ExplorerSettings, *, seed: int = 0) -> Explorer:

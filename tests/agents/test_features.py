@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 import torch
@@ -36,6 +38,16 @@ def positions(game):
 
 def describe(game, observations, dtype=torch.float32):
     return LineFeatures(game.lines)(torch.tensor(observations).to(dtype))
+
+
+@pytest.mark.parametrize(
+    ("name", "checksum"), [("connect4", 3085920947), ("tictactoe", 3528873033)]
+)
+def test_the_features_are_those_that_stored_weights_were_trained_on(name, checksum):
+    game = make_game(name)
+    parts = describe(game, game.observe(positions(game)))
+    thousandths = b"".join((1000 * part).round().int().numpy().tobytes() for part in parts)
+    assert zlib.crc32(thousandths) == checksum
 
 
 def test_landings_and_threats_agree_with_the_rules(game):

@@ -150,6 +150,19 @@ def test_in_a_duel_values_change_sign_only_with_the_seat(estimator, networks):
     assert values(second, "c", "d") == about(-1, 1, 1, 0)
 
 
+def test_before_an_extra_turn_a_move_is_worth_the_seats_own_best_and_not_the_rivals():
+    nodes = {
+        "a": (0, ("b",)),
+        "b": (0, ("c",), ("d",)),
+        "c": (1, (END, -1, 1)),
+        "d": (1, (END, 1, -1)),
+    }
+    game = GraphGame(nodes, **DUEL)
+    agent = learner(game, "fast, no look-ahead")
+    train(game, agent, agent, steps=3000)
+    assert values(agent, "a", "b") == about(1, -1, 1)
+
+
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_against_another_kind_of_agent_the_loser_hears_of_its_loss(estimator):
     nodes = {
