@@ -52,7 +52,8 @@ def whole_number(name: str, value: object, least: int, most: int = 2**63 - 1) ->
 
 def real_number(name: str, value: Any, least: float = -inf, most: float = inf) -> float:
     """`value` as a float, once it is known to be a finite number from `least` to `most`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e300:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and abs(value) < 1e300):
         raise InputError(f"{name} must be a finite number, not {value!r:.60}.")
     if not least <= float(value) <= most:
         bound = f"at least {least:g}" if float(value) < least else f"at most {most:g}"
