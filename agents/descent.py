@@ -2,8 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
@@ -14,6 +13,13 @@ from ..games.errors import InputError
 from .networks import QNetwork
 from .unrolling import Unrolled
 
+ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.99,
+    "eps": 1e-8,
+    "amsgrad": False,
+    "maximize": False,
+}
 Found: TypeAlias = dict[str, Any]  # NumPy's numbers and arrays, or tensors
 
 
@@ -112,11 +118,9 @@ class Descent:
         if not self.network.on_cpu:
             self._apply(gradients, update.rate, skip=(~loss.isfinite()).float())
         elif math.isfinite(loss):
-            with _without_denormals():
-                self._apply(gradients, update.rate)
+            self._apply(gradients, update.rate)
         return found
 
-    @torch.no_grad()
     def _apply(
         self, gradients: Sequence[Tensor | None], rate: float, skip: Tensor | None = None
     ) -> None:
@@ -129,30 +133,22 @@ class Descent:
                 moving.append((parameter, gradient, *self._moments[name], self._steps))
         parameters, slopes, means, squares, steps = zip(*moving, strict=True)
         self._steps += 1 if skip is None else 1 - skip
-        torch._fused_adamw_(
-            parameters,
-            slopes,
-            means,
-            squares,
-            (),
-            steps,
-            lr=rate,
-            beta1=0.9,
-            beta2=0.99,
-            weight_decay=self._weight_decay,
-            eps=1e-8,
-            amsgrad=False,
-            maximize=False,
-            found_inf=skip,
-        )
-
-
-@contextmanager
-def _without_denormals() -> Iterator[None]:
-    """The moments of idle weights fade into such numbers, which many processors are slow at."""
-    already = sys.float_info.min / 2 == 0
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(already)
+        # Idle weights' moments fade into denormal numbers, at which many processors are slow.
+        flushing = sys.float_info.min / 2 == 0
+        torch.set_flush_denormal(True)
+        try:
+            with torch.no_grad():
+                torch._fused_adamw_(
+                    parameters,
+                    slopes,
+                    means,
+                    squares,
+                    (),
+                    steps,
+                    **ADAM,
+                    lr=rate,
+                    weight_decay=self._weight_decay,
+                    found_inf=skip,
+                )
+        finally:
+            torch.set_flush_denormal(flushing)

@@ -12,7 +12,7 @@ from ..games.jit import guarded
 from .agent import Turns
 from .explorers import greedy
 from .networks import QNetwork
-from .replay import ReplayBuffer
+from .replay import ReplayBuffer, Transitions
 from .settings import DQNSettings
 from .trajectories import Trajectories
 
@@ -29,10 +29,10 @@ class Lesson(NamedTuple):
     weights: Floats  # [N, actions]
 
     @classmethod
-    def of_moves(cls, buffer: ReplayBuffer, rows: Ints, returns: Floats) -> Self:
-        """With a target for just the move that each of `rows` played."""
-        masks, states = buffer["masks"].take(rows, 0), buffer["states"].take(rows, 0)
-        return cls(states, masks, *_for_moves(buffer["actions"][rows], returns, masks.shape[1]))
+    def of_moves(cls, moves: Transitions, returns: Floats) -> Self:
+        """With a target for just the move that was played in each position."""
+        aims = _for_moves(moves.actions, returns, moves.masks.shape[1])
+        return cls(moves.states, moves.masks, *aims)
 
 
 @guarded
@@ -100,7 +100,7 @@ class TextbookEstimator(Estimator):
         next_values = self.target_network.values(*following)
         ranking = self.network.values(*following) if settings.double else next_values
         bootstrap = next_values[np.arange(len(rows)), greedy(ranking, batch.next_masks)]
-        return Lesson.of_moves(buffer, rows, batch.rewards + batch.discounts * bootstrap)
+        return Lesson.of_moves(batch, batch.rewards + batch.discounts * bootstrap)
 
     def loss(self, values: Tensor, targets: Tensor) -> Tensor:
         return functional.huber_loss(values, targets, reduction="none")

@@ -139,12 +139,12 @@ class Learner:
                 continue
             rows = buffer.draw(share, self._generator)
             lessons.append(self.estimator.lesson(buffer, rows))
-            weights = buffer.weights(rows)
+            if self.settings.greedy_rivals:
+                lessons[-1].weights[:] *= buffer.weights(rows)[:, None]
             if isinstance(buffer, PrioritisedBuffer):
-                weights = weights * buffer.corrections(rows, progress)
+                lessons[-1].weights[:] *= buffer.corrections(rows, progress)[:, None]
                 place = np.full(share, self.buffers.index(buffer))
                 sources.append(np.column_stack([place, buffer.serials(rows)]))
-            lessons[-1].weights[:] *= weights[:, None]
         lesson, *others = lessons
         if others:
             lesson = Lesson(*map(np.concatenate, zip(*lessons, strict=True)))

@@ -91,8 +91,7 @@ class QNetwork(nn.Module):
         values = self._unrolled(self, self.game.observe(states), masks) if few else None
         if values is None:
             values = self._values_by_torch(states, masks, rough)
-        values[~masks] = -np.inf
-        return values
+        return np.where(masks, values, -np.inf)
 
     @contextmanager
     def learning(self, seed: int) -> Iterator[None]:

@@ -79,7 +79,7 @@ class ReplayBuffer:
         if not self.samplable:
             raise InputError("The buffer has no transition to sample yet.")
         rows = self._propose(count, generator)
-        while len(again := (~self.has_target(rows)).nonzero()[0]):
+        while self.samplable < len(self) and len(again := (~self.has_target(rows)).nonzero()[0]):
             rows[again] = self._propose(len(again), generator)
         return rows
 
@@ -96,11 +96,10 @@ class ReplayBuffer:
 
     def transitions(self, rows: Ints, *, steps: int = 1, discount: float = 1.0) -> Transitions:
         """From each of `rows` to the position `steps` later, or to the end of its trajectory."""
-        states, masks, actions, *walked = (
-            self._columns[name]
-            for name in ("states", "masks", "actions", "rewards", "terminal", "last")
-        )
-        rewards, terminal, ahead, discounts = _walk(rows, steps, np.float32(discount), *walked)
+        columns = self._columns
+        states, masks, actions = columns["states"], columns["masks"], columns["actions"]
+        walked = columns["rewards"], columns["terminal"], columns["last"]
+        rewards, terminal, ahead, discounts = _walk(rows, steps, discount, *walked)
         return Transitions(
             states=states.take(rows, 0),
             masks=masks.take(rows, 0),
@@ -136,7 +135,7 @@ class ReplayBuffer:
 
 @guarded
 def _walk(
-    rows: Ints, steps: int, discount: np.float32, rewards: Floats, terminal: Bools, last: Bools
+    rows: Ints, steps: int, discount: float, rewards: Floats, terminal: Bools, last: Bools
 ) -> tuple[Floats, Bools, Ints, Floats]:
     """From each of `rows`: the rewards, whether the game ends, the row reached and its discount."""
     totals, discounts = np.zeros(len(rows), np.float32), np.ones(len(rows), np.float32)
@@ -150,5 +149,6 @@ def _walk(
             if terminal[row]:
                 ended[walk], ahead[walk], discounts[walk] = True, rows[walk], 0
                 break
-            ahead[walk], discounts[walk] = (row + 1) % len(last), discounts[walk] * discount
+            ahead[walk] = (row + 1) % len(last)
+            discounts[walk] *= np.float32(discount)
     return totals, ended, ahead, discounts

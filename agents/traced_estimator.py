@@ -32,4 +32,4 @@ class TracedEstimator(Estimator):
             if not going.any():
                 break
             traced, shares, at, expected = traced[going], shares[going], at[going], expected[going]
-        return Lesson.of_moves(buffer, rows, returns)
+        return Lesson.of_moves(buffer.transitions(rows), returns)

@@ -76,6 +76,7 @@ class Recorder:
         self._lengths = np.zeros(env.batch, np.int64)
         self._last_rows = np.full((env.batch, seats), NO_ROW)
         self._weighed: list[tuple[Ints, int, Floats]] = []  # this step's games, seat and weights
+        self.clear(np.arange(env.batch))
 
     def add(
         self,
@@ -94,7 +95,6 @@ class Recorder:
         places = _new_rows(games, seat, self._lengths, self._last_rows, self._room)
         columns["seats"][places], columns["agents"][places] = seat, agents
         columns["states"][places], columns["actions"][places] = states, actions
-        columns["rewards"][places], columns["weights"][places] = 0, 1
         if width < columns["masks"].shape[1]:
             columns["masks"][places] = False
         columns["masks"][:, :width][places] = masks
@@ -122,6 +122,8 @@ class Recorder:
 
     def clear(self, games: Ints) -> None:
         self._lengths[games], self._last_rows[games] = 0, NO_ROW
+        for name, first_value in ("rewards", 0), ("weights", 1):
+            self._columns[name].reshape(-1, self._room)[games] = first_value
 
     def get_state(self) -> State:
         _, used = self._places(np.arange(len(self._lengths)))

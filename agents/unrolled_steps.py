@@ -105,6 +105,10 @@ def backwards(steps: Ints, left: Array, right: Array, memory: Floats, slopes: Fl
             _pass_back(Kind.ADD.value, cells, left, right, memory, slopes)
         elif kind == Kind.MUL:
             _pass_back(Kind.MUL.value, cells, left, right, memory, slopes)
+        elif kind == Kind.MAX:
+            _pass_back(Kind.MAX.value, cells, left, right, memory, slopes)
+        elif kind == Kind.SUB:
+            _pass_back(Kind.SUB.value, cells, left, right, memory, slopes)
         else:
             _pass_back(kind, cells, left, right, memory, slopes)
 
@@ -137,14 +141,15 @@ def _picked(left: Array, cell: int, index: Any, count: int) -> Any:
 
 @inlined
 def _product(weights: Floats, inputs: Floats, outputs: Floats) -> None:
+    if inputs.shape[1] > 1:
+        at_once = max(1, ONE_THREAD // outputs.size)
+        np.dot(weights[:at_once].T, inputs[:at_once], outputs)
+        for row in range(at_once, len(weights), at_once):
+            _add_to(outputs, np.dot(weights[row : row + at_once].T, inputs[row : row + at_once]))
+        return
     totals = outputs.ravel()
     for column in range(len(totals)):
         totals[column] = 0
-    if inputs.shape[1] > 1:
-        at_once = max(1, ONE_THREAD // outputs.size)
-        for row in range(0, len(weights), at_once):
-            _add_to(outputs, np.dot(weights[row : row + at_once].T, inputs[row : row + at_once]))
-        return
     for row in range(len(weights)):
         factor = inputs[row, 0]
         if factor != 0:  # most are 0, so most weights are never fetched

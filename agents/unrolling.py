@@ -50,7 +50,7 @@ class Unrolled:
             slopes[tape.results[0]] = 1 / count
             tape.all_gradients.fill(0)
             backwards(tape.steps, tape.left, tape.right, memory, slopes)
-        result: Floats = np.ascontiguousarray(memory.take(tape.results, 0).T)
+        result: Floats = memory.take(tape.results, 0).T
         return result
 
     @property

@@ -8,19 +8,21 @@ batches of 32 and epsilon at 0.01. They update at every move, as examples/textbo
 every tenth, which is OpenSpiel's default. They take turns, on the processor's clock, once their
 buffers are warm.
 
-Each keeps its own ways. sparring's network is dueling and has a layer norm, and its double Q takes
-one more pass. OpenSpiel's board has a third plane, and it counts a game's end as a move of each
-seat, so it updates a little more often: sparring's rate is raised to match.
+Each keeps its own ways. sparring's network is dueling and has a layer norm. The example's double Q
+takes one more pass, which OpenSpiel's DQN doesn't make, so it is timed with and without.
+OpenSpiel's board has a third plane, and it counts a game's end as a move of each seat, so it
+updates a little more often: sparring's rate is raised to match.
 """
 
 import argparse
 import json
 import runpy
-import statistics
 import subprocess
 import time
 from pathlib import Path
+from subprocess import PIPE
 
+import numpy as np
 import torch
 
 from sparring.agents import DQNAgent, MultiAgentManager
@@ -49,41 +51,53 @@ def peer_settings(settings, every):
     }
 
 
+def sparring_player(env, settings):
+    agents = [DQNAgent(env, seed=seat, settings=settings) for seat in env.seats]
+    manager = MultiAgentManager(agents)
+
+    def play(moves):
+        before, start = sum(agent.learner.updates for agent in agents), time.process_time()
+        run(manager, env, StopAfterNSteps(moves))
+        seconds = time.process_time() - start
+        return moves, sum(agent.learner.updates for agent in agents) - before, seconds
+
+    play(WARM_UP)
+    return play
+
+
 def compare(python, every, moves, rounds):
     env = make("connect4")
     settings = textbook_agent(env, seed=0).settings
     settings = settings.updated({"explorer": {"start": settings.explorer.end}})
     command = [python, HERE / "toolkits" / "open_spiel_textbook.py"]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as peer:
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as peer:
 
-        def theirs(moves):
+        def open_spiel(moves):
             print(moves, file=peer.stdin, flush=True)
             return json.loads(peer.stdout.readline())
 
-        def ours(moves):
-            before, start = sum(agent.learner.updates for agent in agents), time.process_time()
-            run(MultiAgentManager(agents), env, StopAfterNSteps(moves))
-            seconds = time.process_time() - start
-            return moves, sum(agent.learner.updates for agent in agents) - before, seconds
-
         print(json.dumps(peer_settings(settings, every)), file=peer.stdin)
-        theirs(WARM_UP)
-        played, updates, _ = theirs(moves)
-        ratio = settings.batch_size * updates / played
-        agents = [DQNAgent(env, seed=s, settings=settings, replay_ratio=ratio) for s in env.seats]
-        ours(WARM_UP)
-        results = [(ours(moves), theirs(moves)) for _ in range(rounds)]
+        open_spiel(WARM_UP)
+        played, updates, _ = open_spiel(moves)
+        settings = settings.updated({"replay_ratio": settings.batch_size * updates / played})
+        players = {
+            "OpenSpiel": open_spiel,
+            "sparring": sparring_player(env, settings),
+            "without double Q": sparring_player(
+                env, settings.updated({"textbook": {"double": False}})
+            ),
+        }
+        results = np.array([[play(moves) for play in players.values()] for _ in range(rounds)])
 
+    played, updates, seconds = results.T
+    speeds = played / seconds
     print(f"An update every {every} moves:")
-    for name, own in zip(("sparring", "OpenSpiel"), zip(*results, strict=True), strict=True):
-        played, updates, seconds = map(sum, zip(*own, strict=True))
+    for name, speed, rate in zip(players, speeds, updates / played, strict=True):
+        ratios = speed / speeds[0]
         print(
-            f"  {name:<10}{played / seconds:>7,.0f} moves/s, {updates / played:.3f} updates a move"
+            f"  {name:<17}{np.median(speed):>6,.0f} moves/s, {rate.mean():.3f} updates a move: "
+            f"{np.median(ratios):.2f} x ({ratios.min():.2f} to {ratios.max():.2f})"
         )
-    ratios = [(we[0] / we[2]) / (they[0] / they[2]) for we, they in results]
-    print(f"  {statistics.median(ratios):.2f} x, from {min(ratios):.2f} to {max(ratios):.2f}")
 
 
 if __name__ == "__main__":
