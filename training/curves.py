@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import TypeAlias
 
@@ -30,17 +31,27 @@ def read_points(path: Path) -> list[Point]:
     return list(each_point(path))
 
 
-def each_point(path: Path) -> Iterator[Point]:
-    """The same one at a time, however many. A last line that was cut short is left out."""
+def each_point(path: Path, last_step: float = inf) -> Iterator[Point]:
+    """The same one at a time, however many. A last line that was cut short is left out.
+
+    With `last_step`, whatever follows the last point up to that step may be damaged.
+    """
+    fault = None
     try:
         path = _file_of(path)
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE), ""), start=1):
                 if point := _parse(line):
+                    if point["step"] > last_step:
+                        return
+                    if fault:
+                        raise fault
                     yield point
                 elif line.strip() and (line.endswith("\n") or len(line) == LONGEST_LINE):
                     wanted = f"a JSON object of numbers, with {', '.join(AXES)}"
-                    raise InputError(f"{path}: line {number}: expected {wanted}.")
+                    fault = fault or InputError(f"{path}: line {number}: expected {wanted}.")
+                    if last_step == inf:
+                        raise fault
     except OSError as error:
         raise InputError(f"Can't read curves from {path}: {error.strerror}.") from None
 

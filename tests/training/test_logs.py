@@ -12,7 +12,7 @@ from sparring.games.errors import InputError
 from sparring.games.positions_sets import ready_positions
 from sparring.training import DoEveryNSteps, StopAfterNEpisodes, StopAfterNSteps, run
 from sparring.training.config.tree import LogSettings
-from sparring.training.curves import AXES, read_points
+from sparring.training.curves import AXES, each_point, read_points
 from sparring.training.grading import grade
 from sparring.training.hooks.logs import log_hooks
 from sparring.training.stops import StopAtTarget, StopOnPlateau
@@ -163,6 +163,14 @@ def test_a_run_with_more_curves_than_a_plot_takes_still_ends_and_resumes(tmp_pat
         file.write("\0\0\0\n")  # as a power cut may leave it
     train(tmp_path, agents=randoms, resume=states[0])
     assert unclocked(tmp_path) == whole
+
+
+def test_a_resume_minds_only_damage_among_the_points_that_it_keeps(tmp_path):
+    first, second = (json.dumps(dict.fromkeys(AXES, step)) for step in (10, 20))
+    (tmp_path / "metrics.jsonl").write_text(f"{first}\n\0\0\n{second}\n\0\0\n")
+    assert [point["step"] for point in each_point(tmp_path, 15)] == [10]
+    with pytest.raises(InputError, match="line 2"):
+        list(each_point(tmp_path, 20))
 
 
 @pytest.mark.slow

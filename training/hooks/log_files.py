@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterable
-from itertools import chain, takewhile
+from itertools import chain
 from pathlib import Path
 from textwrap import indent
 
@@ -28,8 +28,8 @@ class LogFiles:
 
     def rewind(self, step: int) -> None:
         """Drop whatever was written after `step`: a resumed run is about to write it again."""
-        points = each_point(self._lines) if step and self._lines.exists() else []
-        lines = [_line(point) for point in takewhile(lambda it: it["step"] <= step, points)]
+        points = each_point(self._lines, step) if step and self._lines.exists() else []
+        lines = list(map(_line, points))
         with writing(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
             for old in self._folder.glob(EVENTS.format("*")):
