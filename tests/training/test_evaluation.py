@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -193,11 +192,12 @@ def test_the_log_and_the_transitions_tell_the_same_games(tmp_path):
 
 
 def test_transitions_that_would_not_fit_in_memory_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=10**8))
+    monkeypatch.setattr("sparring.agents.memory.CONTAINER_LIMIT", limit := tmp_path / "limit")
+    limit.write_text(str(10**8))
     evaluate("random", "random", game="tictactoe", episodes=300, transitions=tmp_path / "small")
-    with pytest.raises(InputError, match=r"300 episodes needs about 0\.\d GB"):
+    with pytest.raises(InputError, match=r"300 episodes needs 0\.\d GB"):
         evaluate("random", "random", game="kalah", episodes=300, transitions=tmp_path / "large")
-    assert [path.name for path in tmp_path.iterdir()] == ["small"]
+    assert {path.name for path in tmp_path.iterdir()} == {"limit", "small"}
 
 
 def test_a_truncated_game_is_not_terminal(tmp_path):

@@ -7,9 +7,9 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
-import psutil
 
 from ...agents.checkpoints import writing
+from ...agents.memory import check_fits
 from ...games.env import Env
 from ...games.errors import InputError
 from ...games.paths import as_path
@@ -40,12 +40,7 @@ def check_room(env: Env, episodes: int) -> None:
     one = env.like(batch=1)
     row = max(one.observe(seat).nbytes + one.masks(seat).nbytes for seat in env.seats)
     rows = episodes * one.acting().sum() * min(sample(env.game).episode_steps, env.horizon or inf)
-    needed, memory = COPIES * rows * (row + SMALL_COLUMNS), psutil.virtual_memory().total
-    if needed > memory / 2:
-        raise InputError(
-            f"--transitions of {episodes:,} episodes needs about {needed / 1e9:,.1f} GB, which is "
-            f"more than half of this machine's {memory / 1e9:,.1f} GB. Lower --episodes."
-        )
+    check_fits(f"--transitions of {episodes:,} episodes", COPIES * rows * (row + SMALL_COLUMNS))
 
 
 def _check_writable(option: str, path: Path, *, overwrite: bool) -> None:
