@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from .errors import list_of
 from .game import Game
 from .outside import OutsideGame
 
@@ -50,7 +51,8 @@ def _listed(game: OutsideGame) -> Sequence[str]:
     if game.opener is None:
         return ()
     declared = getattr(game.opener(), "metadata", {}).get("move_names", ())
-    return ["-".join(str(name).split()) for name in declared]  # a space would play the move
+    names = list_of('metadata["move_names"]', declared, object, "a name")
+    return ["-".join(str(name).split()) for name in names]  # a space would play the move
 
 
 def _chess_move(seat: int, action: int) -> str:

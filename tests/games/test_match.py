@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sparring.games import IllegalMoveError, Solver, make, make_game
+from sparring.games import IllegalMoveError, InputError, Solver, make, make_game
 from sparring.games.match import Match
 from sparring.games.notation import parse_moves
 from sparring.games.review import review
@@ -41,9 +41,9 @@ def test_a_win_on_the_last_free_cell_is_a_win():
     assert (match.returns.tolist(), bool(match.diagram().line)) == ([-1, 1], True)
 
 
-def lake_with_names():
+def lake_with_names(names=("Go west", "south")):
     env = gymnasium.make("FrozenLake-v1")
-    env.metadata = {"move_names": ["Go west", "south"]}
+    env.metadata = {"move_names": names}
     return env
 
 
@@ -60,6 +60,12 @@ def test_an_outside_games_moves_have_names(game, typed, moves):
     for word in typed.split():
         match.play(match.read(word))
     assert match.notation() == moves
+
+
+@pytest.mark.parametrize("names", ["left down", {0: "left"}, None])
+def test_names_that_are_no_list_are_refused(names):
+    with pytest.raises(InputError, match=r"move_names.* must be a list"):
+        Match(make(lambda: lake_with_names(names)), KEY).label(0)
 
 
 def test_chess_is_played_by_its_squares_from_both_sides():
