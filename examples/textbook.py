@@ -1,6 +1,6 @@
 """The textbook set-up: a small dueling DQN for each seat, one game at a time, and no shortcuts.
 
-Run it with `python examples/textbook.py`. It takes several minutes.
+Run it with `python examples/textbook.py`. It takes a few minutes.
 """
 
 import torch
