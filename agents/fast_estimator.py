@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..games.arrays import Array, Bools, Floats, Ints
+from ..games.errors import InputError
 from ..games.game import Rules
 from ..games.in_a_row import InARow
 from ..games.jit import kernel
@@ -31,6 +32,8 @@ class FastEstimator(Estimator):
 
     def appraise(self, turns: Turns, rival: QNetwork | None) -> Appraisal:
         game = self._rules_to_look_ahead()
+        if self.settings.fast.solve_last and not isinstance(game, InARow):
+            raise InputError("fast.solve_last needs connect4 or tictactoe, with fast.look_ahead.")
         if game is None:
             return super().appraise(turns, rival)
         values = self._proven(game, turns.states)
@@ -87,7 +90,7 @@ class FastEstimator(Estimator):
 
     def _proven(self, game: Rules, states: Array) -> Floats:
         values, solve_last = game.proven(states), self.settings.fast.solve_last
-        if solve_last and isinstance(game, InARow):
+        if solve_last:
             late = np.bitwise_count(states).sum(axis=1) + solve_last >= game.longest_game
             values[late] = self._solver.proven(states[late])
         return values

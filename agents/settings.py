@@ -113,8 +113,8 @@ class FastSettings(Settings):
     """Lambda: how much a target trusts the moves that followed over the values seen then."""
     look_ahead: bool = True
     """While training, value each move by the position after it, and by what the rules prove."""
-    solve_last: Annotated[int, Field(ge=0, le=64)] = 0
-    """In k in a row, look-ahead goes to the end of the game once so few cells are free."""
+    solve_last: Annotated[int, Field(ge=0, le=30)] = 0
+    """In k in a row, look-ahead goes to the end once so few cells are free."""
 
 
 class TracedSettings(Settings):

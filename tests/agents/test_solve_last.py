@@ -3,9 +3,10 @@
 import pickle
 
 import numpy as np
+import pytest
 
 from sparring.agents import DQNAgent, MultiAgentManager
-from sparring.games import make
+from sparring.games import InputError, make
 from sparring.games.solver import Solver
 from sparring.training import StopAfterNSteps, run
 
@@ -29,3 +30,11 @@ def test_targets_are_exact_from_the_given_number_of_free_cells_and_no_sooner():
 
 def test_a_copy_leaves_the_solvers_table_behind():
     assert len(pickle.dumps(trained(solve_last=14).learner.estimator)) < 10**6
+
+
+@pytest.mark.parametrize(("game", "look_ahead"), [("kalah", True), ("tictactoe", False)])
+def test_it_is_refused_where_it_would_do_nothing(game, look_ahead):
+    env = make(game)
+    agent = DQNAgent(env, fast={"solve_last": 5, "look_ahead": look_ahead})
+    with pytest.raises(InputError, match="solve_last needs"):
+        run(MultiAgentManager([agent, agent]), env, StopAfterNSteps(5))
