@@ -32,10 +32,7 @@ class Numbers:
             raise InputError(f"The bounds of an observation don't have its shape, {self.shape}.")
 
     def kept(self, value: Any) -> Array:
-        try:
-            array = np.asarray(value)
-        except ValueError:  # its rows are of different lengths
-            array = np.array(None)
+        array = _array(value, "observations")
         if array.shape != self.shape or array.dtype.kind not in "biuf":
             raise _misfit(self.path, value, f"numbers of shape {self.shape}")
         return array.ravel()
@@ -199,7 +196,16 @@ class Moves(NamedTuple):
         """A game's mask, flat. With several choices at once, it may give one for each."""
         if self.shape and np.iterable(given) and list(map(np.size, given)) == list(self.counts):
             given = np.logical_and.reduce(np.meshgrid(*given, indexing="ij")).ravel()
-        return np.asarray(given)
+        return _array(given, "masks")
+
+
+def _array(value: Any, what: str) -> Array:
+    try:
+        return np.asarray(value)
+    except ValueError:  # its rows are of different lengths, which callers refuse by its shape
+        return np.array(None)
+    except (TypeError, RuntimeError) as error:  # such as a tensor with a gradient, or on a GPU
+        raise ContractError(what, f"The {what} must be arrays of numbers: {error!s:.120}") from None
 
 
 def _part(observation: Any, path: Path) -> Any:

@@ -122,6 +122,16 @@ def test_a_bad_batch_names_its_fault(observations, message):
         RandomAgent(GAME).compute_actions(observations)
 
 
+@pytest.mark.parametrize("part", ["observation", "action_mask"])
+def test_an_outside_game_names_a_tensor_that_it_cant_read(part):
+    given = {"observation": torch.zeros(4), "action_mask": torch.ones(2)}
+    agent = RandomAgent(make_game("gymnasium:CartPole-v1"))
+    assert agent.compute_action(given) in (0, 1)
+    given[part].requires_grad_()
+    with pytest.raises(InputError, match=r"must be arrays of numbers.*detach"):
+        agent.compute_action(given)
+
+
 def test_text_is_no_answer_to_whether_to_explore():
     with pytest.raises(InputError, match="explore must be True or False"):
         RandomAgent(GAME).compute_action(EMPTY, explore="no")
