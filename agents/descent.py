@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
@@ -21,6 +21,7 @@ ADAM: dict[str, Any] = {
     "maximize": False,
 }
 Found: TypeAlias = dict[str, Any]  # NumPy's numbers and arrays, or tensors
+GradientOf: TypeAlias = Callable[[Tensor], Tensor | None]
 
 
 class Update(NamedTuple):
@@ -72,7 +73,7 @@ class Descent:
         if self.network.learns_as_it_plays:
             rows = self._unrolled(self._objective, *update[:4], learning=True)
             if rows is not None:
-                return self._descend(update, rows, self._unrolled.gradients)
+                return self._descend(update, rows, self._unrolled.gradients.get)
 
         observations, masks, targets, weights = map(self.network.tensor, update[:4])
         with self.network.learning(update.seed):
@@ -83,9 +84,7 @@ class Descent:
         judged = self._objective.judge(values, targets, weights, scale.unit if scale else 1)
         self.network.zero_grad()
         judged[:, 0].mean().backward()
-        found = self._descend(
-            update, judged.detach(), [it.grad for it in self._parameters.values()]
-        )
+        found = self._descend(update, judged.detach(), lambda parameter: parameter.grad)
         if return_scale and scale:
             return_scale.change(scale)
         return found
@@ -100,7 +99,7 @@ class Descent:
         self._moments = {}
         self._steps.fill_(max((float(steps) for _, _, steps in state.values()), default=0))
         for name, (*moments, _) in state.items():
-            # The fused kernel checks neither sizes nor how the numbers lie in memory.
+            # The fused kernel checks no sizes.
             if any(each.shape != self._parameters[name].shape for each in moments):
                 raise InputError(f"The stored optimiser doesn't fit this network, at {name!r}.")
             self._moments[name] = [
@@ -108,7 +107,7 @@ class Descent:
                 for each in moments
             ]
 
-    def _descend(self, update: Update, rows: Any, gradients: Sequence[Tensor | None]) -> Found:
+    def _descend(self, update: Update, rows: Any, gradient_of: GradientOf) -> Found:
         """`rows` is the objective, as an array or a tensor."""
         loss, value, _, weight = rows.sum(0)
         found = {"loss": loss / len(rows), "value": value / weight}
@@ -116,21 +115,26 @@ class Descent:
             found["errors"] = rows[:, 2] / rows[:, 3]
         # A loss that is no number moves nothing. A GPU finds that out itself, so as not to wait.
         if not self.network.on_cpu:
-            self._apply(gradients, update.rate, skip=(~loss.isfinite()).float())
+            self._apply(gradient_of, update.rate, skip=(~loss.isfinite()).float())
         elif math.isfinite(loss):
-            self._apply(gradients, update.rate)
+            self._apply(gradient_of, update.rate)
         return found
 
-    def _apply(
-        self, gradients: Sequence[Tensor | None], rate: float, skip: Tensor | None = None
-    ) -> None:
+    def _moments_of(self, name: str, parameter: Tensor) -> list[Tensor]:
+        """Laid out as the parameter is now, since the fused kernel takes that on trust."""
+        moments = self._moments.get(name) or [torch.zeros_like(parameter) for _ in range(2)]
+        if moments[0].stride() != parameter.stride():
+            moments = [torch.empty_like(parameter).copy_(each) for each in moments]
+        self._moments[name] = moments
+        return moments
+
+    def _apply(self, gradient_of: GradientOf, rate: float, skip: Tensor | None = None) -> None:
         """torch's AdamW kernel. Its class takes seconds to import, and longer than this to call."""
-        moving = []
-        for (name, parameter), gradient in zip(self._parameters.items(), gradients, strict=True):
-            if gradient is not None and parameter.requires_grad:
-                if name not in self._moments:
-                    self._moments[name] = [torch.zeros_like(parameter) for _ in range(2)]
-                moving.append((parameter, gradient, *self._moments[name], self._steps))
+        moving = [
+            (parameter, gradient, *self._moments_of(name, parameter), self._steps)
+            for name, parameter in self._parameters.items()
+            if parameter.requires_grad and (gradient := gradient_of(parameter)) is not None
+        ]
         parameters, slopes, means, squares, steps = zip(*moving, strict=True)
         self._steps += 1 if skip is None else 1 - skip
         # Idle weights' moments fade into denormal numbers, at which many processors are slow.

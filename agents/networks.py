@@ -39,7 +39,7 @@ class QNetwork(nn.Module):
     """Q values from any module that takes float observations `[N, *shape]`.
 
     The module returns Q values `[N, actions]`, or a value `[N, 1]` and advantages `[N, actions]`
-    for a dueling network. A `built_in` one is known to have no randomness and no hooks, and its
+    for a dueling network. A `built_in` one is known to have no randomness, and its
     values are squashed to between -1 and 1 if the game's returns are. With `mixed_precision`,
     calls marked `rough` compute in bfloat16 on hardware that has instructions for it.
     """

@@ -8,7 +8,7 @@ and notes a step that fills them.
 import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from ..games.arrays import Array, Floats
 from .unrolled_steps import Kind, Step, forwards
 
 MOST_CELLS = 100_000  # for more, torch is as quick
+ROUNDING = 0.01  # of the largest result: a tape that is further from torch is wrong
 ZERO, ONE = 0, 1  # the addresses of these two numbers; padding with 0 relies on the first
 ADDRESSES = torch.float64  # no real tensor of a network has this type
 
@@ -39,9 +40,8 @@ class Tape(TorchFunctionMode):
     def __init__(self, module: nn.Module, shapes: Sequence[tuple[int, ...]]) -> None:
         if not all(each.is_cpu for each in chain(module.parameters(), module.buffers())):
             raise NotImplementedError("The kernels run on the CPU.")
-        weights = module.state_dict(keep_vars=True).values()
-        self._places = {each: each.data_ptr() for each in weights}
-        self._kept_alive = [each.detach() for each in weights]  # all that steps point to
+        self._weights = set(module.state_dict(keep_vars=True).values())
+        self._kept_alive = [each.detach() for each in self._weights]  # all that steps point to
         self._share_out_gradients(list(module.parameters()))
         self._constants: dict[float, int] = {}
         self._steps: list[Step] = []
@@ -58,10 +58,17 @@ class Tape(TorchFunctionMode):
         self.results, self.steps = outputs[0].long().numpy(), np.array(self._steps)
         self.left, self.right = self._operands = self._operands[:, : self.size].copy()
 
-    @property
-    def stale(self) -> bool:
-        """Whether a weight has been given other memory."""
-        return list(map(Tensor.data_ptr, self._places)) != list(self._places.values())
+    @classmethod
+    def of(cls, module: nn.Module, inputs: Sequence[Array]) -> Self | None:
+        """None unless the module can be recorded, and its tape agrees with torch on `inputs`."""
+        try:
+            tape = cls(module, [each.shape[1:] for each in inputs])
+            with torch.no_grad():
+                expected = module(*(torch.from_numpy(each.copy()) for each in inputs)).numpy()
+            found = tape.follow(inputs).take(tape.results, 0).T
+            return tape if abs(found - expected).max() <= ROUNDING * abs(expected).max() else None
+        except Exception:  # an edited layer may do anything, and torch will name a real fault
+            return None
 
     def follow(self, inputs: Sequence[Array]) -> Floats:
         """The memory `[cells, N]` after all steps, from inputs `[N, ...]`."""
@@ -96,7 +103,7 @@ class Tape(TorchFunctionMode):
         """Where a result, a weight or a constant is."""
         if isinstance(value, Tensor) and value.dtype == ADDRESSES:
             return value
-        if isinstance(value, Tensor) and value in self._places:
+        if isinstance(value, Tensor) and value in self._weights:
             return self.load(value)
         numbers, places = np.unique(np.asarray(value, np.float32), return_inverse=True)
         if new := [number for number in numbers.tolist() if number not in self._constants]:

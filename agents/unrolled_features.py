@@ -26,7 +26,7 @@ class UnrolledFeatures(nn.Module):
         self._board = (*shape, *(table.tobytes() for table in lines))
 
     def describe(self, observations: Tensor) -> Description:
-        if not (_suits(observations) and (tape := self._tape(observations.shape[1:]))):
+        if not (_suits(observations) and (tape := self._tape(observations))):
             description: Description = self.by_torch(observations)
             return description
         boards = observations.numpy()
@@ -44,12 +44,9 @@ class UnrolledFeatures(nn.Module):
         """The whole description as one row for each position, which is what a tape takes."""
         return torch.cat([part.flatten(0, -2) for part in self.by_torch(observations)]).T
 
-    def _tape(self, shape: tuple[int, ...]) -> Tape | None:
+    def _tape(self, observations: Tensor) -> Tape | None:
         if self._board not in _TAPES:
-            try:
-                _TAPES[self._board] = Tape(self, [shape])
-            except NotImplementedError:
-                _TAPES[self._board] = None
+            _TAPES[self._board] = Tape.of(self, [observations[:FEWEST_ROWS].numpy()])
         return _TAPES[self._board]
 
 

@@ -5,7 +5,7 @@ recorded once, on a `Tape`, and one call of a kernel then does it all. The kerne
 where torch keeps them, so training and loading take effect at once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from .unrolled_steps import backwards
 
 # Beyond either, torch is as quick. Products are rows times weights.
 MOST_ROWS, MOST_PRODUCTS = 64, 8_000_000
+HOOKS = "_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks"
 
 
 def lay_out(module: nn.Module, *, for_unrolling: bool) -> None:
@@ -27,6 +28,31 @@ def lay_out(module: nn.Module, *, for_unrolling: bool) -> None:
             layer.weight.data = layer.weight.data.movedim(0, last).contiguous().movedim(last, 0)
 
 
+class _Record:
+    """A module as it is now, and its tape once one is wanted."""
+
+    def __init__(self, module: nn.Module) -> None:
+        layers = list(module.modules())
+        # torch's own tables, since its public ways to walk a module take longer than the kernel.
+        self._hooks = [getattr(layer, name) for layer in layers for name in HOOKS]
+        self._layers = [layer._modules for layer in layers if layer._modules]
+        tables = [getattr(layer, name) for layer in layers for name in ("_parameters", "_buffers")]
+        self._tensors = [table.values() for table in tables if table]
+        self._as_recorded = self._outline(), [table.copy() for table in self._layers]
+        weights = sum(each.numel() for each in module.parameters())
+        self.most_rows = 0 if any(self._hooks) else MOST_PRODUCTS // weights
+        self.tape: Tape | None = None
+
+    @property
+    def stale(self) -> bool:
+        """Whether a layer or a weight's memory has been replaced, or hooks have come or gone."""
+        return (self._outline(), self._layers) != self._as_recorded
+
+    def _outline(self) -> tuple[bool, list[int]]:
+        places = [it.data_ptr() for table in self._tensors for it in table if it is not None]
+        return any(self._hooks), places
+
+
 class Unrolled:
     """The quick form of one module, which takes inputs `[N, ...]` and gives a result `[N, k]`.
 
@@ -34,39 +60,37 @@ class Unrolled:
     """
 
     def __init__(self) -> None:
-        self._tape: Tape | None = None
-        self._most_rows = MOST_ROWS
+        self._record: _Record | None = None
+        # Of the mean of the result's first column, by parameter.
+        self.gradients: Mapping[Tensor, Tensor] = {}
 
     def __call__(self, module: nn.Module, *inputs: Array, learning: bool = False) -> Floats | None:
         """The result, or None where torch must do it. `learning` also works out `gradients`."""
-        count = len(inputs[0])
-        if 0 < count <= self._most_rows and (self._tape is None or self._tape.stale):
-            self._record(module, inputs)
-        if not (0 < count <= self._most_rows and (tape := self._tape)):
+        if not (tape := self._tape(module, inputs)):
             return None
         memory = tape.follow(inputs)
         if learning:
             slopes = np.zeros(memory.shape, np.float32)
-            slopes[tape.results[0]] = 1 / count
+            slopes[tape.results[0]] = 1 / len(inputs[0])
             tape.all_gradients.fill(0)
             backwards(tape.steps, tape.left, tape.right, memory, slopes)
+            self.gradients = tape.gradients
         result: Floats = memory.take(tape.results, 0).T
         return result
-
-    @property
-    def gradients(self) -> list[Tensor]:
-        """Of the mean of the result's first column, for each of the module's parameters."""
-        return list(self._tape.gradients.values()) if self._tape else []
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is for other weights, so it starts afresh."""
         return Unrolled, ()
 
-    def _record(self, module: nn.Module, inputs: Sequence[Array]) -> None:
-        weights = sum(each.numel() for each in module.parameters())
-        self._most_rows = min(MOST_ROWS, MOST_PRODUCTS // weights)
-        try:
-            if len(inputs[0]) <= self._most_rows:
-                self._tape = Tape(module, [each.shape[1:] for each in inputs])
-        except NotImplementedError:
-            self._most_rows = 0
+    def _tape(self, module: nn.Module, inputs: tuple[Array, ...]) -> Tape | None:
+        if not 0 < (count := len(inputs[0])) <= MOST_ROWS:
+            return None
+        if (record := self._record) is None or record.stale:
+            record = self._record = _Record(module)
+        if count > record.most_rows:
+            return None
+        if record.tape is None:
+            record.tape = Tape.of(module, inputs)
+            if record.tape is None:
+                record.most_rows = 0
+        return record.tape

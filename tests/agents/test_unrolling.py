@@ -92,11 +92,33 @@ def rebound(network):
     return network
 
 
+def assigned(network):
+    network.load_state_dict({key: 2 * it for key, it in network.state_dict().items()}, assign=True)
+    return network
+
+
+def with_norm(layer):
+    def change(network):
+        network.module.trunk.norm = layer
+        return network
+
+    return change
+
+
+def hooked(network):
+    network.module.trunk.first.register_forward_hook(lambda layer, inputs, output: 2 * output)
+    return network
+
+
 @pytest.mark.parametrize(
     "change",
     [
         scaled,
         rebound,
+        assigned,
+        hooked,
+        with_norm(nn.Identity()),
+        with_norm(nn.LayerNorm(8, elementwise_affine=False)),
         lambda network: scaled(network.share_memory()),
         lambda network: scaled(deepcopy(network)),
         lambda network: scaled(pickle.loads(pickle.dumps(network))),
@@ -112,6 +134,37 @@ def test_it_never_answers_from_old_weights(change):
     assert network.values(states, masks)[masks] == pytest.approx(expected, abs=1e-5)
 
 
+class Rounding(nn.Linear):
+    """A tape takes casts for no change."""
+
+    def forward(self, inputs):
+        return super().forward(inputs).long().float()
+
+
+def test_a_hook_sees_each_question_once_and_the_kernel_returns_after_it():
+    network, unrolled, seen = agent_with("moves").network, Unrolled(), []
+    inputs = positions(network.game, 1)
+    with network.module.register_forward_pre_hook(lambda _, given: seen.append(given)):
+        assert unrolled(network, *inputs) is None
+        network.values(network.game.encode(inputs[0]), inputs[1])
+    assert len(seen) == 1
+    assert unrolled(network, *inputs) is not None
+
+
+def test_training_is_the_same_after_the_weights_are_made_contiguous():
+    def trained(for_unrolling):
+        agent = agent_with("moves")
+        observations, masks = positions(agent.game, 8)
+        ones = masks.astype(np.float32)
+        descent = Descent(agent.network, agent.learner.estimator.loss, weight_decay=0)
+        for _ in range(2):
+            descent.step(Update(observations, masks, ones, ones, rate=0.01, seed=0))
+            unrolling.lay_out(agent.network, for_unrolling=for_unrolling)
+        return descent.get_state()["module.trunk.last.weight"][0]
+
+    np.testing.assert_allclose(trained(False), trained(True), atol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("module", "laid_out"),
     [
@@ -119,11 +172,12 @@ def test_it_never_answers_from_old_weights(change):
         (nn.Linear(3, 2).half(), True),
         (nn.Linear(3, tape.MOST_CELLS), True),
         (nn.Linear(3, 2), False),
+        (Rounding(3, 2), True),
     ],
 )
 def test_what_cant_be_unrolled_is_left_to_torch(module, laid_out):
     unrolling.lay_out(module, for_unrolling=laid_out)
-    assert Unrolled()(module, np.ones((1, 3))) is None
+    assert Unrolled()(module, np.ones((1, 3), np.float32)) is None
 
 
 @pytest.mark.parametrize("count", [41, 100], ids=["unrolled", "by torch"])
@@ -142,5 +196,7 @@ def test_each_weight_takes_adamws_first_step(name, count):
 
 def test_nan_in_the_weights_reaches_the_values():
     network = agent_with("plain, in several products").network
+    unrolled, inputs = Unrolled(), positions(network.game, 1)
+    assert np.isfinite(unrolled(network, *inputs)).all()
     network.module.trunk.first.bias.data[0] = torch.nan
-    assert np.isnan(Unrolled()(network, *positions(network.game, 1))).all()
+    assert np.isnan(unrolled(network, *inputs)).all()
