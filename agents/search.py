@@ -16,7 +16,7 @@ from .search_graph import SearchGraph
 
 MOST_EVALUATIONS = 100_000
 MOVES_AT_ONCE = 2**19  # in the graphs that grow together
-SOLVER_NODES = 100  # for each evaluation allowed, which makes the solver the quicker half
+SOLVER_NODES = 200  # for each evaluation allowed, which gives the solver up to half of the time
 
 
 class SearchAgent(Agent):
