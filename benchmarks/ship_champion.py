@@ -1,6 +1,6 @@
 """Makes a run's best weights the shipped `champion`.
 
-python benchmarks/ship_champion.py runs/champion
+python benchmarks/ship_champion.py RUN
 
 Afterwards, bring agents/champion/ORIGIN.md and the champion's figures in docs/ up to date.
 """
