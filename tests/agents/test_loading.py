@@ -77,7 +77,8 @@ def test_a_loaded_agent_plays_as_the_saved_one_did_from_each_seat():
 @pytest.mark.parametrize(
     "name", ["checkpoints/mine", "checkpoints/7", "~no one/[a] *?é\n\udcff", "-:$x", "x" * 255]
 )
-def test_a_folder_may_have_any_name(name):
+def test_a_folder_may_have_any_name(name, caplog):
+    caplog.set_level("ERROR", "sparring")  # pytest's workers can't pass on such a name
     agent = DQNAgent(make("tictactoe"), seed=1)
     save(MultiAgentManager([agent] * 2), name)
     assert same_weights(load(name, seat=0), agent)
