@@ -33,7 +33,7 @@ else:
 class _Checked(ModelMetaclass):
     """pydantic would call an `__init__` for nested records too, and so lose the error's place."""
 
-    def __call__(cls, **fields: Any) -> Any:
+    def __call__(self, **fields: Any) -> Any:
         with _short_errors():
             return super().__call__(**fields)
 
