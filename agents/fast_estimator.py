@@ -89,10 +89,11 @@ class FastEstimator(Estimator):
         return Solver(self.network.game)
 
     def _proven(self, game: Rules, states: Array) -> Floats:
-        values, solve_last = game.proven(states), self.settings.fast.solve_last
-        if solve_last:
-            late = np.bitwise_count(states).sum(axis=1) + solve_last >= game.longest_game
-            values[late] = self._solver.proven(states[late])
+        if not (solve_last := self.settings.fast.solve_last):
+            return game.proven(states)
+        late = np.bitwise_count(states).sum(axis=1) + solve_last >= game.longest_game
+        values = np.empty((len(states), game.action_count()), np.float32)
+        values[late], values[~late] = self._solver.proven(states[late]), game.proven(states[~late])
         return values
 
     def _value_final_positions(
